@@ -1,0 +1,5 @@
+//! cloud
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

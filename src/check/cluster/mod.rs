@@ -1,0 +1,5 @@
+//! cluster
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

@@ -1,0 +1,5 @@
+//! drift
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

@@ -1,0 +1,110 @@
+//! What a check says.
+
+use serde::Serialize;
+
+use crate::facts::{Gap, Origin, When};
+
+/// Ordered so that the greatest is the worst. `Unknown` outranks `Warn`: it may hide a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Skip,
+    Pass,
+    Warn,
+    Unknown,
+    Fail,
+}
+
+impl Status {
+    pub const ALL: [Self; 5] = [Self::Pass, Self::Warn, Self::Fail, Self::Unknown, Self::Skip];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Skip => "skip",
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Unknown => "unknown",
+            Self::Fail => "fail",
+        }
+    }
+
+    pub fn is_alarm(self) -> bool {
+        self > Self::Pass
+    }
+}
+
+/// A message must not hold anything that changes by itself, such as an age or a latency: the
+/// journal gets an entry whenever a message changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub status: Status,
+    pub when: When,
+    #[serde(flatten)]
+    pub origin: Option<Origin>,
+    pub message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub fix: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waived: Option<Waived>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Waived {
+    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<jiff::civil::Date>,
+}
+
+impl Finding {
+    pub fn new(
+        status: Status,
+        when: When,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self { status, when, origin: None, message: message.into(), fix: fix.into(), waived: None }
+    }
+
+    pub fn fail(when: When, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(Status::Fail, when, message, fix)
+    }
+
+    pub fn warn(when: When, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(Status::Warn, when, message, fix)
+    }
+
+    /// For a check that saw only a part. `when` is the first event that it cannot vouch for.
+    pub fn unknown(when: When, message: impl Into<String>) -> Self {
+        Self::new(Status::Unknown, when, message, "")
+    }
+
+    /// A remark on a pass, such as how far the check went.
+    pub fn note(message: impl Into<String>) -> Self {
+        Self::new(Status::Pass, When::Now, message, "")
+    }
+
+    /// For a part of a check: an `unknown` if it could not be seen, nothing if it does not apply.
+    pub fn of_gap(when: When, gap: Gap) -> Option<Self> {
+        match gap {
+            Gap::Skip(_) => None,
+            Gap::Unknown(reason) => Some(Self::unknown(when, reason)),
+        }
+    }
+
+    pub fn at(self, origin: &Origin) -> Self {
+        Self { origin: Some(origin.clone()), ..self }
+    }
+
+    /// Whether it counts towards a status, a verdict and the exit code.
+    pub fn counts(&self) -> bool {
+        self.waived.is_none()
+    }
+}
+
+/// No finding is a pass.
+pub type Outcome = Result<Vec<Finding>, Gap>;
+
+/// Text from the node as one shell word, for a suggested command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(&text.replace('\0', "")).map(Into::into).unwrap_or_default()
+}

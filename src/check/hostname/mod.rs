@@ -1,0 +1,5 @@
+//! hostname
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

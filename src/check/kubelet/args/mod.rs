@@ -1,0 +1,16 @@
+//! kubelet.args
+
+mod judge;
+
+use crate::{
+    check::Check,
+    facts::{Gap, Topic},
+};
+
+pub const CHECK: Check = Check {
+    id: "kubelet.args",
+    title: "",
+    explain: "## What it looks at ## Why it matters ## How to fix it",
+    needs: &[Topic::Kubelet],
+    run: |_, _| Err(Gap::skip("not built yet")),
+};

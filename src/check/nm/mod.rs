@@ -1,0 +1,5 @@
+//! nm
+
+use super::Check;
+
+pub const CHECKS: &[Check] = &[];

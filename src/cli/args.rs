@@ -1,0 +1,96 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::{config::Severity, drift, facts::Version, inventory};
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 nothing failed; 1 something failed; 2 wrong usage or config;
+3 nothing failed, but something could not be seen.";
+
+/// Tells you whether this node will survive its next restart, reboot or upgrade
+///
+/// With no arguments, nodevet runs as a daemon: it checks the node every minute and whenever a
+/// file changes, writes findings to the journal, and serves metrics. It never changes the node.
+#[derive(Parser)]
+#[command(name = "nodevet", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Check once and exit
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub output: Output,
+    /// Run only these checks: an ID, or its first part
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Leave out these checks
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    pub skip: Vec<String>,
+    /// Also forecast the upgrade to this kubelet version
+    #[arg(long, value_name = "VERSION")]
+    pub upgrade_to: Option<Version>,
+    #[command(flatten)]
+    pub node: Node,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+pub struct Node {
+    /// Judge a copy of a node: a mounted disk, an image, an unpacked sosreport
+    #[arg(long, value_name = "DIR", global = true)]
+    pub root: Option<PathBuf>,
+    /// The kubelet's version, where there is no binary to read it from
+    #[arg(long, value_name = "VERSION", global = true)]
+    pub kubelet_version: Option<Version>,
+    /// Read this file, and config.d/*.toml beside it, in place of /etc/nodevet/config.toml
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// The report's form [default: text]
+    #[arg(long)]
+    pub format: Option<OutputFormat>,
+    /// The mildest status that counts as a failure [default: fail]
+    #[arg(long, value_name = "STATUS")]
+    pub fail_on: Option<Severity>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OutputFormat {
+    /// For people
+    Text,
+    /// For programs
+    Json,
+    /// One line, with a Nagios plugin's exit codes
+    Nagios,
+    /// One line, with a node-problem-detector plugin's exit codes
+    Npd,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say what a check looks at, why it matters and how to fix it
+    Explain {
+        /// A check's ID, or its first part; without one, list the checks
+        id: Option<String>,
+    },
+    /// Print what nodevet sees as JSON, without secrets
+    Facts,
+    /// Show or accept changes to the watched files
+    #[command(subcommand)]
+    Drift(drift::command::Command),
+    /// Check an openshift-ansible inventory
+    Inventory {
+        #[command(flatten)]
+        args: inventory::Args,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Take nodevet's conditions off this Node, before an uninstall
+    RemoveConditions,
+}

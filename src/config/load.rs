@@ -1,0 +1,114 @@
+//! Reads the config file and its drop-ins into one `Config`.
+
+use toml::{Table, Value};
+
+use super::Config;
+use crate::probe::{File, Format, Root};
+
+const DEFAULT_PATH: &str = "/etc/nodevet/config.toml";
+
+/// Reads `path`, or else the node's own file if it has one, then `config.d/*.toml` beside it.
+pub fn load(node: &Root, path: Option<&str>) -> Result<Config, String> {
+    let root = if path.is_some() { &Root::live() } else { node };
+    let main = match path {
+        Some(path) => root.read(path, Format::Unwatched).map(Some),
+        None => root.read_optional(DEFAULT_PATH, Format::Unwatched),
+    };
+    let mut files = Vec::from_iter(main.map_err(|error| error.to_string())?);
+    let parent = path.unwrap_or(DEFAULT_PATH).rsplit_once('/').map_or("", |(parent, _)| parent);
+    let directory = format!("{parent}/config.d");
+    let names = root.list(&directory, ".toml", Format::Unwatched).map_err(|e| e.to_string())?;
+    for name in names.iter().filter(|name| !name.starts_with('.')) {
+        let file = root.read(&format!("{directory}/{name}"), Format::Unwatched);
+        files.push(file.map_err(|error| error.to_string())?);
+    }
+    let mut merged = Table::new();
+    for file in &files {
+        merge(&mut merged, parse(file)?);
+    }
+    let config: Config = merged.try_into().map_err(|error| error.message().to_owned())?;
+    validate(&config)?;
+    Ok(config)
+}
+
+/// Judges one file by itself, so that an error has its line.
+fn parse(file: &File) -> Result<Table, String> {
+    let text = file.text();
+    // The error's own `Display` quotes the line, which may hold a secret.
+    let describe = |error: toml::de::Error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|byte| *byte == b'\n').count() + 1;
+        format!("{}:{line}: {}", file.path, without_value(error.message()))
+    };
+    toml::from_str::<Config>(&text).map_err(describe)?;
+    toml::from_str(&text).map_err(describe)
+}
+
+/// serde quotes a value of the wrong type: `invalid type: string "…", expected a boolean`.
+fn without_value(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, expected)) if !found.starts_with("unknown field") => {
+            format!("wrong value, expected {expected}")
+        }
+        _ => message.to_owned(),
+    }
+}
+
+/// A later file's key replaces an earlier one's; `[[expect]]` and `[[waive]]` add up.
+fn merge(into: &mut Table, from: Table) {
+    for (key, value) in from {
+        match (into.get_mut(&key), value) {
+            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
+            (Some(Value::Array(old)), Value::Array(new)) if key == "expect" || key == "waive" => {
+                old.extend(new);
+            }
+            (_, value) => drop(into.insert(key, value)),
+        }
+    }
+}
+
+/// What no single key can show.
+fn validate(config: &Config) -> Result<(), String> {
+    let Config { metrics, cluster, drift, .. } = config;
+    let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(rule.to_owned()) };
+    require(
+        metrics.tls_cert.is_some() == metrics.tls_key.is_some(),
+        "metrics.tls_cert and metrics.tls_key go together",
+    )?;
+    require(
+        metrics.tls_client_ca.is_none() || metrics.tls_cert.is_some(),
+        "metrics.tls_client_ca needs metrics.tls_cert and metrics.tls_key",
+    )?;
+    require(cluster.enabled || !cluster.conditions, "cluster.conditions needs cluster.enabled")?;
+    require(config.state_dir.is_absolute(), "state_dir must be an absolute path")?;
+    require(
+        cluster.kubeconfig.as_ref().is_none_or(|path| path.starts_with('/')),
+        "cluster.kubeconfig must be an absolute path",
+    )?;
+    require(
+        config.cloud.metadata_url.as_ref().is_none_or(|url| {
+            url.starts_with("http://")
+                && url.parse::<hyper::Uri>().is_ok_and(|u| u.host().is_some())
+        }),
+        "cloud.metadata_url must be an http:// URL",
+    )?;
+    require(
+        config.waive.iter().all(|waiver| !waiver.reason.trim().is_empty()),
+        "each [[waive]] needs a reason",
+    )?;
+    for (key, patterns) in [("extra_paths", &drift.extra_paths), ("ignore", &drift.ignore)] {
+        for pattern in patterns {
+            glob::Pattern::new(pattern)
+                .map_err(|e| format!("drift.{key}: {pattern}: {}", e.msg))?;
+            require(
+                pattern.starts_with('/'),
+                &format!("drift.{key}: {pattern} must start with /"),
+            )?;
+        }
+    }
+    let mut names = std::collections::BTreeSet::new();
+    match config.expect.iter().find(|rule| !names.insert(&rule.name)) {
+        Some(rule) => Err(format!("two [[expect]] rules are named {}", rule.name)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,4 @@
+//! When to look again.
+
+pub mod conditions;
+mod watch;

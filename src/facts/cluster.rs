@@ -1,0 +1,6 @@
+//! The cluster.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cluster {}

@@ -1,0 +1,107 @@
+//! What is known about the node: plain serializable data, with no secret in it.
+
+pub mod cloud;
+pub mod cluster;
+pub mod dns;
+pub mod drift;
+mod fact;
+pub mod host;
+pub mod kubelet;
+pub mod nm;
+mod version;
+
+pub use fact::{Fact, Gap, Located, Origin, When};
+use serde::Serialize;
+pub use version::Version;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Facts {
+    /// False for a copy of a node, judged with `--root`.
+    pub live: bool,
+    /// Seconds since the epoch: the present, or when a sosreport was taken.
+    pub now: i64,
+    pub platform: Platform,
+    pub host: Fact<host::Host>,
+    pub dns: Fact<dns::Dns>,
+    pub nm: Fact<nm::NetworkManager>,
+    /// Skipped on a host with no kubelet.
+    pub kubelet: Fact<kubelet::Kubelet>,
+    pub cloud: Fact<cloud::Cloud>,
+    pub instance: Fact<cloud::Instance>,
+    pub cluster: Fact<cluster::Cluster>,
+    pub drift: Fact<drift::Drift>,
+    /// The outcome of each `[[expect]]` rule, by its name.
+    pub expectations: std::collections::BTreeMap<String, Fact<drift::Expectation>>,
+}
+
+/// A group of facts that one probe gathers. A check names those that it reads, and a probe that
+/// no selected check needs does not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Host,
+    /// The platform too.
+    Kubelet,
+    Nm,
+    Dns,
+    Cloud,
+    Instance,
+    Cluster,
+    Drift,
+}
+
+impl Topic {
+    pub const ALL: [Self; 8] = {
+        use Topic::*;
+        [Host, Kubelet, Nm, Dns, Cloud, Instance, Cluster, Drift]
+    };
+
+    /// The topics that this one's probe builds on.
+    pub fn inputs(self) -> &'static [Self] {
+        use Topic::*;
+        match self {
+            Host | Kubelet | Nm => &[],
+            Dns => &[Host, Kubelet],
+            Cloud | Cluster => &[Kubelet],
+            Instance => &[Host, Kubelet, Cloud],
+            // Drift is about the files that these read.
+            Drift => &[Host, Kubelet, Nm, Cloud],
+        }
+    }
+}
+
+impl Facts {
+    /// The name that the node goes by, for headings and labels.
+    pub fn node_name(&self) -> Option<&str> {
+        let name = self.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
+        name.map(|name| name.name.as_str()).or_else(|| self.host.known()?.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Platform {
+    OpenShift3,
+    OpenShift4,
+    Kubeadm,
+    Aks,
+    Eks,
+    K3s,
+    Rke2,
+    #[default]
+    Generic,
+}
+
+impl Platform {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::OpenShift3 => "openshift3",
+            Self::OpenShift4 => "openshift4",
+            Self::Kubeadm => "kubeadm",
+            Self::Aks => "aks",
+            Self::Eks => "eks",
+            Self::K3s => "k3s",
+            Self::Rke2 => "rke2",
+            Self::Generic => "generic",
+        }
+    }
+}

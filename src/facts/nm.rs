@@ -1,0 +1,6 @@
+//! NetworkManager.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NetworkManager {}

@@ -1,0 +1,132 @@
+//! All reading of the node: files, `/proc`, D-Bus, DNS, metadata, the API. Probes run
+//! concurrently, and each turns whatever it cannot see by its deadline into a `Gap`.
+
+mod cloud;
+pub mod cluster;
+pub mod dns;
+pub mod expect;
+mod host;
+mod kubelet;
+pub mod nm;
+mod root;
+pub mod stall;
+mod units;
+
+use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+pub use root::{Cause, File, Format, Kind, Listing, ReadError, Root, Seen};
+use tokio::time::Instant;
+
+use crate::{
+    config::Config,
+    facts::{Fact, Facts, Gap, Platform, Topic, Version},
+};
+
+/// The stages' deadlines count from the start of a run, so that they add up to less than the 5 s
+/// within which `--check` answers.
+const FILES: Duration = Duration::from_millis(2000);
+const NETWORK: Duration = Duration::from_millis(3600);
+const LAST: Duration = Duration::from_millis(4400);
+/// For a probe to wrap up what it has after its own time-outs fire.
+const GRACE: Duration = Duration::from_millis(200);
+
+/// What the probes of one run share.
+#[derive(Clone)]
+pub struct Context {
+    pub root: Root,
+    pub config: Arc<Config>,
+    /// From `--kubelet-version`.
+    pub kubelet_version: Option<Version>,
+    /// Another run will follow, so a retry can wait for it.
+    pub daemon: bool,
+    pub started: Instant,
+}
+
+impl Context {
+    /// For the probes that others build on: the host, the kubelet.
+    pub fn files_deadline(&self) -> Instant {
+        self.started + FILES
+    }
+
+    /// For D-Bus, DNS, metadata and the API, and the files that they lead to.
+    pub fn network_deadline(&self) -> Instant {
+        self.started + NETWORK
+    }
+
+    /// For what follows all probes: drift and `[[expect]]`.
+    pub fn last_deadline(&self) -> Instant {
+        self.started + LAST
+    }
+
+    /// Reads files on another thread. `what` completes "time ran out while reading …".
+    pub async fn read<T: Send + 'static>(
+        &self,
+        what: &str,
+        deadline: Instant,
+        work: impl FnOnce(&Root) -> Result<T, Gap> + Send + 'static,
+    ) -> Result<T, Gap> {
+        let root = self.root.clone();
+        stall::blocking(what, deadline, move || work(&root)).await
+    }
+}
+
+/// What probes keep between runs: connections, caches, back-off.
+#[derive(Default)]
+pub struct Memory {
+    kubelet: kubelet::Memory,
+    pub nm: nm::Memory,
+    cloud: cloud::Memory,
+    pub cluster: cluster::Memory,
+}
+
+pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
+    let stage = Stage { topics, deadline: context.network_deadline() + GRACE };
+    let now = jiff::Timestamp::now().as_second();
+    let mut facts = Facts { live: context.root.is_live(), now, ..Facts::default() };
+    let nm = stage.run(Topic::Nm, nm::probe(context, &mut memory.nm));
+    let rest = async {
+        let mut platform = Platform::Generic;
+        let kubelet = kubelet::probe(context, &mut memory.kubelet, &mut platform);
+        let host = stage.run(Topic::Host, host::probe(context));
+        (facts.host, facts.kubelet) = tokio::join!(host, stage.run(Topic::Kubelet, kubelet));
+        facts.platform = platform;
+        facts.now = facts.host.known().and_then(|host| host.copied_at).unwrap_or(now);
+
+        let known = &facts;
+        let cloud = async {
+            let cloud = stage.run(Topic::Cloud, cloud::probe(context, known)).await;
+            let instance = cloud::instance(context, &mut memory.cloud, known, &cloud);
+            let instance = stage.run(Topic::Instance, instance).await;
+            (cloud, instance)
+        };
+        let dns = stage.run(Topic::Dns, dns::probe(context, known));
+        let cluster =
+            stage.run(Topic::Cluster, cluster::probe(context, &mut memory.cluster, known));
+        (facts.dns, (facts.cloud, facts.instance), facts.cluster) =
+            tokio::join!(dns, cloud, cluster);
+    };
+    let (nm, ()) = tokio::join!(nm, rest);
+    Facts { nm, ..facts }
+}
+
+struct Stage<'a> {
+    topics: &'a BTreeSet<Topic>,
+    deadline: Instant,
+}
+
+impl Stage<'_> {
+    /// Runs a probe if it is needed. Whatever the probe does, it ends in time and takes nothing
+    /// else down.
+    async fn run<T>(&self, topic: Topic, probe: impl Future<Output = Result<T, Gap>>) -> Fact<T> {
+        if !self.topics.contains(&topic) {
+            return Fact::default();
+        }
+        let probe = AssertUnwindSafe(Box::pin(probe)).catch_unwind();
+        match tokio::time::timeout_at(self.deadline, probe).await {
+            Ok(Ok(outcome)) => outcome.into(),
+            Ok(Err(_)) => Gap::unknown(format!("nodevet hit a bug in its {topic:?} probe")).into(),
+            Err(_) => Gap::unknown(format!("time ran out in the {topic:?} probe")).into(),
+        }
+    }
+}

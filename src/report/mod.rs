@@ -1,0 +1,119 @@
+//! Findings in each output's form: one file per output.
+
+pub mod text;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::{
+    check::{self, Checked, Finding, Status},
+    config::{Config, Severity},
+    facts::{Facts, Platform, When},
+};
+
+/// Serializes as `--format json`.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    schema: u32,
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub status: Status,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub verdict: BTreeMap<When, Status>,
+    pub checks: Vec<Checked>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Subject {
+    Node { node: String, platform: Platform },
+    Inventory { inventory: String },
+}
+
+impl Report {
+    fn new(subject: Subject, checks: Vec<Checked>) -> Self {
+        let status = checks.iter().map(|check| check.status).max().unwrap_or(Status::Skip);
+        Self { schema: 1, subject, status, verdict: BTreeMap::new(), checks }
+    }
+
+    pub fn of_node(facts: &Facts, config: &Config) -> Self {
+        let node = facts.node_name().unwrap_or_default().to_owned();
+        let subject = Subject::Node { node, platform: facts.platform };
+        let mut report = Self::new(subject, check::run(facts, config));
+        let upgrade = config.upgrade_to.map(|_| When::Upgrade);
+        let events = [When::Now, When::Restart, When::Reboot].into_iter().chain(upgrade);
+        report.verdict = events.map(|event| (event, report.verdict_by(event))).collect();
+        report
+    }
+
+    pub fn of_inventory(inventory: String, checks: Vec<Checked>) -> Self {
+        Self::new(Subject::Inventory { inventory }, checks)
+    }
+
+    /// The worst finding about this node that bites by the event; `skip` if no check looked.
+    fn verdict_by(&self, event: When) -> Status {
+        let ours = self.checks.iter().filter(|check| !check::is_cluster_wide(&check.id));
+        let looked = ours.clone().any(|check| check.status != Status::Skip);
+        let findings = ours.flat_map(|check| &check.findings);
+        let biting = findings.filter(|finding| finding.counts() && finding.when <= event);
+        biting.map(|f| f.status).fold(if looked { Status::Pass } else { Status::Skip }, Ord::max)
+    }
+
+    /// The findings that are not waived and not mere notes: the worst, then the soonest, first.
+    pub fn alarms(&self) -> Vec<(&str, &Finding)> {
+        let mut alarms = Vec::from_iter(self.findings());
+        alarms.retain(|(_, finding)| finding.counts() && finding.status.is_alarm());
+        alarms.sort_by_key(|(_, finding)| (std::cmp::Reverse(finding.status), finding.when));
+        alarms
+    }
+
+    /// Each with its check's ID.
+    pub fn findings(&self) -> impl Iterator<Item = (&str, &Finding)> {
+        self.checks.iter().flat_map(|check| check.findings.iter().map(|f| (&*check.id, f)))
+    }
+
+    /// The report's status, where `--fail-on warn` makes a warning a failure.
+    pub fn outcome(&self, fail_on: Severity) -> Status {
+        let warns = || self.alarms().iter().any(|(_, finding)| finding.status == Status::Warn);
+        if fail_on == Severity::Warn && warns() { Status::Fail } else { self.status }
+    }
+}
+
+/// Control characters, and those that hide or reorder text.
+fn acts(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Text from the node on one line, with nothing in it that a terminal or a log would act on.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+/// Writes to standard output, without colour unless that is a terminal. A reader that has gone
+/// away, such as `head`, is no error.
+pub fn print(text: &str) -> Result<(), String> {
+    use std::io::{ErrorKind, Write};
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot print: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Pretty JSON, with the characters that `printable` hides written as escapes.
+pub fn json(value: &impl Serialize) -> Result<String, String> {
+    let text = serde_json::to_string_pretty(value).map_err(|error| error.to_string())?;
+    let mut safe = String::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        if c != '\n' && acts(c) { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }
+    }
+    Ok(safe + "\n")
+}

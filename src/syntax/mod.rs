@@ -1,0 +1,52 @@
+//! Other programs' file formats: text to values that know their line.
+//!
+//! Each parser follows the program that owns the format. Nothing here does I/O or imports from
+//! the rest of the crate, and no error quotes the text, which may hold a secret.
+
+pub mod envfile;
+pub mod fstab;
+pub mod gcfg;
+pub mod hostname;
+pub mod hosts;
+pub mod keyfile;
+pub mod nsswitch;
+pub mod resolv_conf;
+pub mod secret;
+pub mod shell;
+pub mod unit;
+pub mod yaml;
+
+use serde::Serialize;
+
+/// Why a file's owner rejects it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SyntaxError {
+    /// Counted from 1.
+    pub line: u32,
+    /// Never holds text from the file.
+    pub cause: String,
+    /// The file is past one of our limits, so its owner may well accept it.
+    pub over_limit: bool,
+}
+
+impl SyntaxError {
+    pub fn new(line: u32, cause: impl Into<String>) -> Self {
+        Self { line, cause: cause.into(), over_limit: false }
+    }
+
+    pub fn limit(line: u32, cause: impl Into<String>) -> Self {
+        Self { over_limit: true, ..Self::new(line, cause) }
+    }
+}
+
+impl std::fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "line {}: {}", self.line, self.cause)
+    }
+}
+
+/// The lines of a text, numbered from 1. Only LF ends a line: a CR before it is kept, because
+/// owners differ on what it means.
+pub fn numbered(text: &str) -> impl Iterator<Item = (u32, &str)> {
+    (1..).zip(text.split_terminator('\n'))
+}

@@ -1,0 +1,58 @@
+//! Keeps secrets out of text that has to be quoted, such as a stray word on a command line.
+//!
+//! This is the second line of defence. The first is to copy a value only where its key is known
+//! to be harmless.
+
+pub const HIDDEN: &str = "[hidden]";
+
+/// Whether a key, flag or variable of this name may hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    const MARKS: [&str; 8] =
+        ["secret", "pass", "pwd", "token", "credential", "header", "key", "auth"];
+    let name = name.to_ascii_lowercase();
+    MARKS.iter().any(|mark| name.contains(mark))
+}
+
+/// A word with the value of a secret-looking `name=value`, and a URL's user and query, hidden.
+pub fn scrub(word: &str) -> String {
+    if let Some((at, _)) = word.match_indices('=').find(|(at, _)| is_secret_name(&word[..*at])) {
+        return format!("{}={HIDDEN}", scrub_url(&word[..at]));
+    }
+    scrub_url(word)
+}
+
+/// A URL with its user, password and query hidden. Other text comes back unchanged.
+pub fn scrub_url(text: &str) -> String {
+    let Some((scheme, rest)) = text.split_once("://") else {
+        return text.to_owned();
+    };
+    // The last `@`, since people paste passwords that hold `@`, `/` or `?` unescaped.
+    let rest = match rest.rsplit_once('@') {
+        Some((_, host)) => format!("{HIDDEN}@{host}"),
+        None => rest.to_owned(),
+    };
+    match rest.split_once('?') {
+        Some((path, _)) => format!("{scheme}://{path}?{HIDDEN}"),
+        None => format!("{scheme}://{rest}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hides_what_may_be_secret() {
+        assert_eq!(scrub("K3S_TOKEN=abc=def"), "K3S_TOKEN=[hidden]");
+        assert_eq!(scrub("a=b,password=x"), "a=b,password=[hidden]");
+        assert_eq!(scrub("PROXY=http://u:p@s/s@proxy:80"), "PROXY=http://[hidden]@proxy:80");
+        assert_eq!(scrub("https://host/path?sig=abc"), "https://host/path?[hidden]");
+    }
+
+    #[test]
+    fn keeps_the_rest() {
+        for word in ["zone=east", "unix:///run/crio.sock", "plain"] {
+            assert_eq!(scrub(word), word);
+        }
+    }
+}
