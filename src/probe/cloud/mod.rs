@@ -1,5 +1,9 @@
 //! The cloud provider's config file, and what the cloud says of this instance.
 
+mod dmi;
+
+pub use dmi::from_dmi;
+
 use super::Context;
 use crate::facts::{
     Fact, Facts, Gap,
