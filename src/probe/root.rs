@@ -279,6 +279,11 @@ impl Root {
         stall::guard(path, || self.walk(path, true)).map_err(|error| self.error(path, &error))
     }
 
+    /// The place on this machine of a path that `resolve` gave, for watching and for the state.
+    pub fn locate(&self, resolved: &str) -> PathBuf {
+        self.base.join(resolved.trim_start_matches('/'))
+    }
+
     fn access<T>(
         &self,
         path: &str,

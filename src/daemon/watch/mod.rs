@@ -1,21 +1,124 @@
 //! Notices that a watched file, or the kernel's hostname, has changed.
 
-use crate::probe::Context;
+mod hostname;
+mod inotify;
+mod pace;
+mod plan;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    os::unix::fs::MetadataExt,
+    sync::{Arc, Mutex},
+    time::{Duration, SystemTime},
+};
+
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    facts::Gap,
+    probe::{Context, Root, Seen, stall},
+};
+
+const POLL: Duration = Duration::from_secs(1);
+/// For a look at the file system, which may hang.
+const PATIENCE: Duration = Duration::from_millis(1500);
+/// A mount over a watched directory raises no event, so even quiet watches are laid again.
+const REFRESH: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
-pub struct Watcher {}
+pub struct Watcher {
+    signal: Arc<pace::Signal>,
+    pace: pace::Pace,
+    watches: Arc<Mutex<inotify::Watches>>,
+    hostname: hostname::Hostname,
+    seen: Arc<Seen>,
+    /// When the watches were laid, unless something has changed since.
+    laid: Option<Instant>,
+    poller: Option<Poller>,
+}
 
 impl Watcher {
     /// After each run: watches what `context.root` has seen.
-    pub async fn follow(&mut self, _context: &Context) {}
+    pub async fn follow(&mut self, context: &Context) {
+        if context.root.is_live() {
+            self.hostname.open();
+        }
+        let seen = context.root.seen();
+        if seen != *self.seen {
+            self.seen = Arc::new(seen);
+            self.poller = None;
+        } else if self.laid.is_some_and(|laid| laid.elapsed() < REFRESH) {
+            return;
+        }
+        let (seen, watches, signal) =
+            (self.seen.clone(), self.watches.clone(), self.signal.clone());
+        let (config, began) =
+            (context.config.clone(), SystemTime::now() - context.started.elapsed());
+        let lay = move |root: &Root| {
+            let plan = plan::Plan::new(root, &seen, &config.state_dir);
+            // Held only by an earlier attempt that still hangs.
+            Ok(watches.try_lock().is_ok_and(|mut watches| watches.lay(plan, began, &signal)))
+        };
+        if context.read("the watched directories", Instant::now() + PATIENCE, lay).await == Ok(true)
+        {
+            (self.laid, self.poller) = (Some(Instant::now()), None);
+        } else {
+            self.laid = None;
+            let root = context.root.fresh();
+            self.poller.get_or_insert(Poller { root, due: Instant::now(), stamp: None });
+        }
+    }
 
     /// Returns when it is time to look again. Debounced, and safe to cancel.
     pub async fn changed(&mut self) {
-        std::future::pending().await
+        loop {
+            tokio::select! {
+                () = self.pace.settled(&self.signal) => break,
+                () = self.hostname.changed() => self.signal.raise(),
+                () = Poller::changed(&mut self.poller, &self.seen) => self.signal.raise(),
+            }
+        }
+        self.laid = None;
     }
 
     /// Whether inotify has run out, so that files are polled.
     pub fn is_polling(&self) -> bool {
-        false
+        self.poller.is_some()
     }
+}
+
+struct Poller {
+    root: Root,
+    due: Instant,
+    /// `None` at first, which counts as a change: the run read the files before this saw them.
+    stamp: Option<u64>,
+}
+
+impl Poller {
+    async fn changed(poller: &mut Option<Self>, seen: &Arc<Seen>) {
+        let Some(poller) = poller else { return std::future::pending().await };
+        loop {
+            sleep_until(poller.due).await;
+            poller.due = Instant::now() + POLL;
+            let (root, seen) = (poller.root.clone(), seen.clone());
+            let look = move || Ok::<_, Gap>(stamp(&root, &seen));
+            if let Ok(stamp) = stall::blocking("files", Instant::now() + PATIENCE, look).await
+                && poller.stamp.replace(stamp) != Some(stamp)
+            {
+                return;
+            }
+        }
+    }
+}
+
+fn stamp(root: &Root, seen: &Seen) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for path in seen.files.keys().chain(seen.directories.keys()) {
+        let meta = root.metadata(path).ok();
+        meta.map(|m| (m.dev(), m.ino(), m.len(), m.ctime(), m.ctime_nsec())).hash(&mut hasher);
+        root.link_target(path).ok().hash(&mut hasher);
+    }
+    hasher.finish()
 }
