@@ -1,12 +1,56 @@
 //! One run: probes, then drift, then checks.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
 
 use crate::{
+    check,
+    config::{self, Config},
     drift,
-    facts::{Facts, Topic},
-    probe::{self, Context},
+    facts::{Facts, Topic, Version},
+    probe::{self, Context, Root, stall},
 };
+
+/// What the command line says about the node and the config. It outlasts a reload.
+#[derive(Clone)]
+pub struct Setup {
+    pub root: Root,
+    pub config_file: Option<String>,
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+    pub upgrade_to: Option<Version>,
+    pub kubelet_version: Option<Version>,
+}
+
+impl Setup {
+    /// The config files, with the command line's say over them.
+    pub async fn load_config(&self) -> Result<Config, String> {
+        let Self { root, config_file, only, skip, upgrade_to, .. } = self.clone();
+        let load = move || Ok(config::load(&root, config_file.as_deref()));
+        let deadline = Instant::now() + Duration::from_secs(4);
+        let loaded = stall::blocking("the config", deadline, load).await;
+        let mut config = loaded.map_err(|gap| gap.to_string())??;
+        if !only.is_empty() {
+            config.only = only;
+        }
+        config.skip.extend(skip);
+        config.upgrade_to = upgrade_to.or(config.upgrade_to);
+        check::validate(&config)?;
+        Ok(config)
+    }
+
+    /// For a daemon's run that starts now.
+    pub fn context(&self, config: &Arc<Config>) -> Context {
+        Context {
+            root: self.root.fresh(),
+            config: config.clone(),
+            kubelet_version: self.kubelet_version,
+            daemon: true,
+            started: Instant::now(),
+        }
+    }
+}
 
 /// What lasts from one run to the next.
 #[derive(Default)]

@@ -35,7 +35,7 @@ impl Status {
 
 /// A message must not hold anything that changes by itself, such as an age or a latency: the
 /// journal gets an entry whenever a message changes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Finding {
     pub status: Status,
     pub when: When,
@@ -48,7 +48,7 @@ pub struct Finding {
     pub waived: Option<Waived>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Waived {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]

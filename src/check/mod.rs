@@ -17,7 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use finding::{Finding, Outcome, Status, shell_word};
 pub use name::node_name_fault;
-pub use select::{topics, validate};
+pub use select::{selects, topics, validate};
 use serde::Serialize;
 
 use crate::{

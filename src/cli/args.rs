@@ -93,4 +93,7 @@ pub enum Command {
     },
     /// Take nodevet's conditions off this Node, before an uninstall
     RemoveConditions,
+    /// Write the man pages, shell completions and reference pages
+    #[command(hide = true)]
+    Generate { directory: PathBuf },
 }

@@ -1,78 +1,165 @@
 //! Carries out a command line.
 
 mod args;
+mod explain;
+mod manual;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
 
 use args::{Cli, Command, Output, OutputFormat};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use tokio::time::Instant;
 
 use crate::{
-    agent::Agent,
+    agent::{Agent, Setup},
     check::{self, Status},
-    config::{self, Severity},
+    config::Severity,
     daemon, drift,
     facts::Topic,
     inventory,
     probe::{Context, Root},
-    report::{self, Report},
+    report::{self, Report, plugin},
 };
 
+/// Each hung call holds one (see `probe::stall`); the unit's `TasksMax` leaves room for all.
+const MAX_THREADS: usize = 32;
+
 pub fn main() -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let outcome = runtime.block_on(run(Cli::parse()));
-    runtime.shutdown_background();
-    outcome.unwrap_or_else(|error| {
-        eprintln!("nodevet: {}", report::printable(&error));
-        ExitCode::from(2)
+    // A panic's message may quote the text that caused it.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        complain(&format!("hit a bug at {place}"));
+    }));
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => block_on(cli),
+        Err(error) if error.use_stderr() && plugin_format().is_some() => {
+            let text = error.to_string();
+            Err(text.lines().next().unwrap_or_default().trim_start_matches("error: ").into())
+        }
+        Err(error) => error.exit(),
+    };
+    outcome.unwrap_or_else(|error| match plugin_format() {
+        // To a plugin's caller, our code for an error would mean something else.
+        Some(format) => {
+            let (line, code) = format.error(&error);
+            report::print(&line).ok();
+            ExitCode::from(code)
+        }
+        None => {
+            complain(&error);
+            ExitCode::from(2)
+        }
     })
 }
 
-async fn run(cli: Cli) -> Result<ExitCode, String> {
-    let root = cli.node.root.as_deref().map_or_else(Root::live, Root::copy);
-    let path = cli.node.config.map(|path| std::path::absolute(path).unwrap().display().to_string());
-    let mut config = config::load(&root, path.as_deref())?;
-    config.only.extend(cli.only);
-    config.skip.extend(cli.skip);
-    config.upgrade_to = cli.upgrade_to.or(config.upgrade_to);
-    check::validate(&config)?;
-    let context = Context {
-        root,
-        config: Arc::new(config),
-        kubelet_version: cli.node.kubelet_version,
-        daemon: false,
-        started: tokio::time::Instant::now(),
-    };
-    match cli.command {
-        Some(Command::Facts) => {
-            let facts = Agent::default().look(&context, &Topic::ALL.into()).await;
-            report::print(&report::json(&facts)?).map(|()| ExitCode::SUCCESS)
+fn complain(error: &str) {
+    writeln!(std::io::stderr(), "nodevet: {}", report::printable(error)).ok();
+}
+
+/// The plugin format that the command line asks for, even if the rest of it is wrong.
+fn plugin_format() -> Option<plugin::Format> {
+    let words = std::env::args_os().map(|word| word.to_string_lossy().replace('=', " "));
+    let line = Vec::from_iter(words).join(" ") + " ";
+    let formats = [("nagios", plugin::Format::Nagios), ("npd", plugin::Format::Npd)];
+    let asked = |(name, _): &(&str, _)| line.contains(&format!(" --format {name} "));
+    formats.into_iter().find(asked).map(|(_, format)| format)
+}
+
+fn block_on(cli: Cli) -> Result<ExitCode, String> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_THREADS)
+        .thread_keep_alive(Duration::from_secs(2))
+        .build()
+        .map_err(|error| format!("cannot start: {error}"))?;
+    let outcome = runtime.block_on(run(cli));
+    // A thread in a hung call would never be joined.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn run(mut cli: Cli) -> Result<ExitCode, String> {
+    let done = |text: &str| report::print(text).map(|()| ExitCode::SUCCESS);
+    let for_checks = !cli.only.is_empty() || !cli.skip.is_empty() || cli.upgrade_to.is_some();
+    let for_report = cli.output.format.is_some() || cli.output.fail_on.is_some();
+    let Some(command) = cli.command.take() else {
+        if cli.check {
+            let context = context(&cli).await?;
+            let facts = Agent::default().look(&context, &check::topics(&context.config)).await;
+            return finish(&Report::of_node(&facts, &context.config), &cli.output);
         }
-        Some(Command::Drift(command)) => drift::command::run(command, context).await,
-        Some(Command::Inventory { args, output }) => {
+        if for_report {
+            return Err("--format and --fail-on go with --check".into());
+        }
+        return daemon::run(setup(&cli)?).await.map(|()| ExitCode::SUCCESS);
+    };
+    if cli.check || for_checks || for_report {
+        return Err("a command takes its own options, after its name; see `nodevet --help`".into());
+    }
+    match command {
+        Command::Explain { id } => done(&explain::render(id.as_deref())?),
+        Command::Generate { directory } => manual::write(Cli::command(), &directory).and(done("")),
+        Command::Inventory { args, output } => {
             let (heading, checks) = inventory::run(args).await?;
             finish(&Report::of_inventory(heading, checks), &output)
         }
-        Some(Command::RemoveConditions) => {
-            report::print(&(daemon::conditions::remove(&context).await? + "\n"))
-                .map(|()| ExitCode::SUCCESS)
+        Command::Facts => {
+            let facts = Agent::default().look(&context(&cli).await?, &Topic::ALL.into()).await;
+            done(&report::json(&facts)?)
         }
-        None if cli.check => {
-            let facts = Agent::default().look(&context, &check::topics(&context.config)).await;
-            finish(&Report::of_node(&facts, &context.config), &cli.output)
+        Command::Drift(command) => drift::command::run(command, context(&cli).await?).await,
+        Command::RemoveConditions => {
+            done(&(daemon::conditions::remove(&context(&cli).await?).await? + "\n"))
         }
-        _ => Err("not built yet".into()),
     }
 }
 
+fn setup(cli: &Cli) -> Result<Setup, String> {
+    let root = match &cli.node.root {
+        None => Root::live(),
+        Some(directory) if directory.join("etc").symlink_metadata().is_ok() => {
+            Root::copy(directory)
+        }
+        Some(directory) => {
+            let why = match directory.read_dir() {
+                Ok(_) => "it has no etc/, so it is not the root of a node".into(),
+                Err(_) if directory.is_file() => "it is a file; unpack or mount it first".into(),
+                Err(error) => error.to_string(),
+            };
+            return Err(format!("--root {}: {why}", directory.display()));
+        }
+    };
+    let absolute = |path| std::path::absolute(path).map_err(|error| format!("--config: {error}"));
+    let config_file = cli.node.config.as_ref().map(absolute).transpose()?;
+    Ok(Setup {
+        root,
+        config_file: config_file.map(|path| path.to_string_lossy().into_owned()),
+        only: cli.only.clone(),
+        skip: cli.skip.clone(),
+        upgrade_to: cli.upgrade_to,
+        kubelet_version: cli.node.kubelet_version,
+    })
+}
+
+/// For a command that looks once.
+async fn context(cli: &Cli) -> Result<Context, String> {
+    let (started, setup) = (Instant::now(), setup(cli)?);
+    let config = Arc::new(setup.load_config().await?);
+    Ok(Context { daemon: false, started, ..setup.context(&config) })
+}
+
 fn finish(report: &Report, output: &Output) -> Result<ExitCode, String> {
-    report::print(&match output.format {
-        Some(OutputFormat::Json) => report::json(report)?,
-        _ => report::text::render(report),
-    })?;
-    Ok(ExitCode::from(match report.outcome(output.fail_on.unwrap_or(Severity::Fail)) {
+    let outcome = report.outcome(output.fail_on.unwrap_or(Severity::Fail));
+    let code = match outcome {
         Status::Fail => 1,
         Status::Unknown => 3,
         _ => 0,
-    }))
+    };
+    let (text, code) = match output.format.unwrap_or(OutputFormat::Text) {
+        OutputFormat::Text => (report::text::render(report), code),
+        OutputFormat::Json => (report::json(report)?, code),
+        OutputFormat::Nagios => plugin::Format::Nagios.render(report, outcome),
+        OutputFormat::Npd => plugin::Format::Npd.render(report, outcome),
+    };
+    report::print(&text).map(|()| ExitCode::from(code))
 }

@@ -81,9 +81,19 @@ fn validate(config: &Config) -> Result<(), String> {
     )?;
     require(cluster.enabled || !cluster.conditions, "cluster.conditions needs cluster.enabled")?;
     require(config.state_dir.is_absolute(), "state_dir must be an absolute path")?;
+    for (key, path) in [
+        ("cluster.kubeconfig", &cluster.kubeconfig),
+        ("metrics.tls_cert", &metrics.tls_cert),
+        ("metrics.tls_key", &metrics.tls_key),
+        ("metrics.tls_client_ca", &metrics.tls_client_ca),
+    ] {
+        let absolute = path.as_ref().is_none_or(|path| path.starts_with('/'));
+        require(absolute, &format!("{key} must be an absolute path"))?;
+    }
     require(
-        cluster.kubeconfig.as_ref().is_none_or(|path| path.starts_with('/')),
-        "cluster.kubeconfig must be an absolute path",
+        (metrics.textfile.as_ref())
+            .is_none_or(|path| path.is_absolute() && path.extension() == Some("prom".as_ref())),
+        "metrics.textfile must be an absolute path that ends in .prom",
     )?;
     require(
         config.cloud.metadata_url.as_ref().is_none_or(|url| {
@@ -110,5 +120,32 @@ fn validate(config: &Config) -> Result<(), String> {
     match config.expect.iter().find(|rule| !names.insert(&rule.name)) {
         Some(rule) => Err(format!("two [[expect]] rules are named {}", rule.name)),
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHIPPED: &str = include_str!("../../config/config.toml");
+
+    fn uncommented(pick: fn(&str) -> Option<&str>) -> String {
+        Vec::from_iter(SHIPPED.lines().map(|line| pick(line).unwrap_or(line))).join("\n")
+    }
+
+    #[test]
+    fn the_shipped_config_shows_the_defaults() {
+        let defaults = uncommented(|line| line.strip_prefix('#').filter(|r| !r.starts_with(' ')));
+        assert!(defaults.contains("\ninterval = "));
+        for text in [SHIPPED, &defaults] {
+            assert_eq!(toml::from_str::<Config>(text).unwrap(), Config::default());
+        }
+    }
+
+    #[test]
+    fn the_shipped_configs_examples_work() {
+        let config = toml::from_str(&uncommented(|line| line.strip_prefix("#   "))).unwrap();
+        assert_eq!(validate(&config), Ok(()));
+        assert!(config.metrics.tls_client_ca.is_some() && !config.waive.is_empty());
     }
 }

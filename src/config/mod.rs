@@ -55,9 +55,9 @@ pub struct Metrics {
     #[serde(deserialize_with = "address")]
     pub listen: Option<SocketAddr>,
     pub textfile: Option<PathBuf>,
-    pub tls_cert: Option<PathBuf>,
-    pub tls_key: Option<PathBuf>,
-    pub tls_client_ca: Option<PathBuf>,
+    pub tls_cert: Option<String>,
+    pub tls_key: Option<String>,
+    pub tls_client_ca: Option<String>,
 }
 
 impl Default for Metrics {

@@ -1,4 +1,187 @@
-//! When to look again.
+//! When to look again, and whom to tell.
 
 pub mod conditions;
+mod endpoint;
+mod log;
+mod textfile;
 mod watch;
+
+use std::{sync::Arc, time::Duration};
+
+use hyper::body::Bytes;
+use sd_notify::NotifyState;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{Instant, sleep, sleep_until},
+};
+
+use self::{
+    conditions::Publisher,
+    endpoint::Endpoint,
+    log::{Log, Trouble},
+    watch::Watcher,
+};
+use crate::{
+    agent::{Agent, Setup},
+    check::{self, Status},
+    config::Config,
+    facts::Facts,
+    probe::Context,
+    report::{Report, journal::Told, metrics},
+};
+
+/// Longer than a run and its publishing can take.
+const SLACK: Duration = Duration::from_secs(30);
+
+struct Daemon {
+    setup: Setup,
+    config: Arc<Config>,
+    agent: Agent,
+    watcher: Watcher,
+    endpoint: Endpoint,
+    publisher: Publisher,
+    log: Log,
+    told: Told,
+    activity: metrics::Activity,
+    tls_trouble: Trouble,
+    textfile_trouble: Trouble,
+}
+
+/// Returns when told to stop, or if it cannot start.
+pub async fn run(setup: Setup) -> Result<(), String> {
+    let listen = |kind| signal(kind).map_err(|error| format!("cannot catch signals: {error}"));
+    let mut hangup = listen(SignalKind::hangup())?;
+    let mut terminate = listen(SignalKind::terminate())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut daemon = Daemon::start(setup).await?;
+    let log = daemon.log.clone();
+    let work = async {
+        loop {
+            daemon.look().await;
+            let due = Instant::now() + jittered(daemon.config.interval);
+            tokio::select! {
+                biased;
+                _ = hangup.recv() => daemon.reload().await,
+                () = pet_watchdog() => {}
+                () = sleep_until(due) => {}
+                () = daemon.watcher.changed() => {}
+                () = daemon.agent.probes.nm.changed() => {}
+            }
+        }
+    };
+    tokio::select! {
+        () = Box::pin(work) => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    notify(&[NotifyState::Stopping]);
+    log.flush();
+    Ok(())
+}
+
+impl Daemon {
+    async fn start(setup: Setup) -> Result<Self, String> {
+        let mut daemon = Self {
+            config: Arc::new(setup.load_config().await?),
+            log: Log::start(setup.root.is_live())?,
+            setup,
+            agent: Agent::default(),
+            watcher: Watcher::default(),
+            endpoint: Endpoint::default(),
+            publisher: Publisher::default(),
+            told: Told::default(),
+            activity: metrics::Activity::default(),
+            tls_trouble: Trouble::default(),
+            textfile_trouble: Trouble::default(),
+        };
+        daemon.endpoint.publish(daemon.page_before_first_run(), None);
+        daemon.endpoint.configure(&daemon.setup.context(&daemon.config)).await?;
+        notify(&[NotifyState::Ready]);
+        Ok(daemon)
+    }
+
+    fn page_before_first_run(&self) -> Bytes {
+        let facts = Facts::default();
+        let mut report = Report::of_node(&facts, &self.config);
+        let checks = report.checks.iter_mut().map(|check| &mut check.status);
+        checks.chain(report.verdict.values_mut()).for_each(|status| *status = Status::Unknown);
+        metrics::render(&report, &facts, &self.activity).into()
+    }
+
+    /// One run, with its results told to everyone.
+    async fn look(&mut self) {
+        let context = self.setup.context(&self.config);
+        let facts = self.agent.look(&context, &check::topics(&self.config)).await;
+        let report = Report::of_node(&facts, &self.config);
+        let took = context.started.elapsed();
+        self.told.news(&report).into_iter().for_each(|entry| self.log.finding(entry));
+
+        // Each step that follows gets its own time, whatever the one before has used up.
+        let afresh = || Context { started: Instant::now(), ..context.clone() };
+        let renewed = self.endpoint.renew(&afresh()).await;
+        self.tls_trouble.note("keeping the metrics' TLS certificate up to date", renewed);
+        self.watcher.follow(&afresh()).await;
+
+        self.activity = metrics::Activity {
+            runs: self.activity.runs + 1,
+            last_run_timestamp: jiff::Timestamp::now().as_duration().as_secs_f64(),
+            last_run_seconds: took.as_secs_f64(),
+            drift_changes: (facts.drift.known())
+                .map_or(self.activity.drift_changes, |drift| drift.changes_total),
+            polling: self.watcher.is_polling(),
+        };
+        let page = Bytes::from(metrics::render(&report, &facts, &self.activity));
+        let stale_at = Instant::now() + self.config.interval * 2 + SLACK;
+        self.endpoint.publish(page.clone(), Some(stale_at));
+        let status = format!("{}: {}", report.status.as_str(), report.headline());
+        notify(&[NotifyState::Status(&status), NotifyState::Watchdog]);
+        self.textfile_trouble.note("metrics.textfile", textfile::write(&afresh(), page).await);
+        self.publisher.publish(&afresh(), &mut self.agent.probes.cluster, &facts, &report).await;
+    }
+
+    async fn reload(&mut self) {
+        let attempt = async {
+            let config = Arc::new(self.setup.load_config().await?);
+            self.endpoint.configure(&self.setup.context(&config)).await?;
+            Ok::<_, String>(config)
+        };
+        match attempt.await {
+            Ok(config) => {
+                self.config = config;
+                tracing::info!("reloaded the config");
+            }
+            Err(error) => tracing::error!("kept the old config: {error}"),
+        }
+    }
+}
+
+/// Within a tenth either way, so that a fleet never moves in step.
+fn jittered(interval: Duration) -> Duration {
+    interval.mul_f64(0.9 + 0.2 * fastrand::f64())
+}
+
+/// Never returns. It is polled only between runs, so a run that never ends gets us restarted.
+async fn pet_watchdog() {
+    let Some(limit) = sd_notify::watchdog_enabled() else { return std::future::pending().await };
+    loop {
+        sleep(limit / 2).await;
+        notify(&[NotifyState::Watchdog]);
+    }
+}
+
+/// There is nobody to tell if systemd cannot be told.
+fn notify(states: &[NotifyState]) {
+    sd_notify::notify(states).ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jitter_spreads_runs_around_the_interval() {
+        fastrand::seed(1);
+        let waits = Vec::from_iter((0..500).map(|_| jittered(Duration::from_secs(60)).as_secs()));
+        assert_eq!((waits.iter().min(), waits.iter().max()), (Some(&54), Some(&65)));
+    }
+}

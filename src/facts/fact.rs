@@ -29,6 +29,13 @@ impl Gap {
     }
 }
 
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Skip(reason) | Self::Unknown(reason)) = self;
+        f.write_str(reason)
+    }
+}
+
 /// A value, or the reason that it is missing.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]

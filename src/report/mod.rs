@@ -1,5 +1,8 @@
 //! Findings in each output's form: one file per output.
 
+pub mod journal;
+pub mod metrics;
+pub mod plugin;
 pub mod text;
 
 use std::collections::BTreeMap;
@@ -71,6 +74,21 @@ impl Report {
     /// Each with its check's ID.
     pub fn findings(&self) -> impl Iterator<Item = (&str, &Finding)> {
         self.checks.iter().flat_map(|check| check.findings.iter().map(|f| (&*check.id, f)))
+    }
+
+    /// The worst finding in a line, or else how many checks passed.
+    pub fn headline(&self) -> String {
+        let alarms = self.alarms();
+        let Some((id, finding)) = alarms.first() else {
+            let passed = self.checks.iter().filter(|check| check.status == Status::Pass).count();
+            return format!(
+                "{passed} of {} checks passed, the rest do not apply",
+                self.checks.len()
+            );
+        };
+        let more =
+            if alarms.len() > 1 { format!(", +{} more", alarms.len() - 1) } else { "".into() };
+        printable(&format!("{id} ({}{more}): {}", finding.when.as_str(), finding.message))
     }
 
     /// The report's status, where `--fail-on warn` makes a warning a failure.

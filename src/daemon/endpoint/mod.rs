@@ -1,0 +1,179 @@
+//! Serves `/metrics` and `/healthz` from memory.
+
+mod tls;
+
+use std::{
+    collections::VecDeque,
+    convert::Infallible,
+    io::ErrorKind,
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use http_body_util::Full;
+use hyper::{
+    Method, Request, Response, StatusCode,
+    body::{Bytes, Incoming},
+    header::{ALLOW, CONTENT_TYPE, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    task::{AbortHandle, JoinHandle, JoinSet},
+    time::{Instant, sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+
+use crate::{config::Metrics, probe::Context, report::metrics};
+
+/// Past this, a new connection closes the oldest, so idle clients cannot lock a scraper out.
+const MAX_CONNECTIONS: usize = 64;
+/// For a handshake, and for each request's head.
+const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_HEAD: usize = 16 * 1024;
+
+#[derive(Default)]
+struct State {
+    page: Bytes,
+    /// When the next run is overdue; `None` before the first.
+    stale_at: Option<Instant>,
+    tls: Option<TlsAcceptor>,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<State>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Default)]
+pub struct Endpoint {
+    shared: Shared,
+    listener: Option<(SocketAddr, JoinHandle<()>)>,
+    identity: tls::Identity,
+}
+
+impl Endpoint {
+    /// Takes on the context's config, or on an error stays as it was.
+    pub async fn configure(&mut self, context: &Context) -> Result<(), String> {
+        let Metrics { listen, .. } = context.config.metrics;
+        let identity = tls::Identity::read(context).await?;
+        let tls = identity.acceptor()?;
+        let old = self.listener.as_ref().map(|(address, _)| *address);
+        // The new address may overlap the old one, so that one goes first.
+        if listen != old
+            && let Err(error) = self.listen(listen).await
+        {
+            return self.listen(old).await.and(Err(error));
+        }
+        (self.shared.lock().tls, self.identity) = (tls, identity);
+        Ok(())
+    }
+
+    /// Picks up a renewed certificate. On an error, the old one stays in use.
+    pub async fn renew(&mut self, context: &Context) -> Result<(), String> {
+        let identity = tls::Identity::read(context).await?;
+        if identity != self.identity {
+            (self.shared.lock().tls, self.identity) = (identity.acceptor()?, identity);
+            tracing::info!("serving metrics with a renewed certificate");
+        }
+        Ok(())
+    }
+
+    pub fn publish(&self, page: Bytes, stale_at: Option<Instant>) {
+        let mut state = self.shared.lock();
+        (state.page, state.stale_at) = (page, stale_at);
+    }
+
+    async fn listen(&mut self, address: Option<SocketAddr>) -> Result<(), String> {
+        if let Some((_, task)) = self.listener.take() {
+            task.abort();
+            task.await.ok();
+        }
+        let Some(address) = address else { return Ok(()) };
+        let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => format!(
+                "cannot listen on {address}: the port is already in use, perhaps by another \
+                 nodevet. Set metrics.listen to a free one, or use `nodevet --check`"
+            ),
+            _ => format!("cannot listen on {address} (metrics.listen): {error}"),
+        })?;
+        tracing::info!("serving metrics on {}", listener.local_addr().unwrap_or(address));
+        self.listener = Some((address, tokio::spawn(accept(listener, self.shared.clone()))));
+        Ok(())
+    }
+}
+
+async fn accept(listener: TcpListener, shared: Shared) {
+    let (mut tasks, mut open) = (JoinSet::new(), VecDeque::<AbortHandle>::new());
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of descriptors, most likely.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        while tasks.try_join_next().is_some() {}
+        open.retain(|task| !task.is_finished());
+        if open.len() == MAX_CONNECTIONS {
+            open.pop_front().inspect(AbortHandle::abort);
+        }
+        open.push_back(tasks.spawn(greet(stream, shared.clone())));
+        // Lets this client be answered before a crowd behind it pushes it out.
+        tokio::task::yield_now().await;
+    }
+}
+
+async fn greet(stream: TcpStream, shared: Shared) {
+    stream.set_nodelay(true).ok();
+    let tls = shared.lock().tls.clone();
+    match tls {
+        None => serve(Box::new(stream), shared).await,
+        Some(tls) => {
+            if let Ok(Ok(stream)) = timeout(PATIENCE, Box::pin(tls.accept(stream))).await {
+                serve(Box::new(stream), shared).await;
+            }
+        }
+    }
+}
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+async fn serve(stream: Box<dyn Stream>, shared: Shared) {
+    let service = service_fn(|request| {
+        std::future::ready(Ok::<_, Infallible>(answer(&request, &shared.lock())))
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD);
+    // A client that has sent its request may close its half, as `nc` does.
+    http.half_close(true).serve_connection(TokioIo::new(stream), service).await.ok();
+}
+
+fn answer(request: &Request<Incoming>, state: &State) -> Response<Full<Bytes>> {
+    let (status, body) = match (request.uri().path(), state.stale_at) {
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
+        }
+        ("/metrics", _) => (StatusCode::OK, state.page.clone()),
+        ("/healthz", Some(stale_at)) if Instant::now() < stale_at => {
+            (StatusCode::OK, "ok\n".into())
+        }
+        ("/healthz", Some(_)) => (StatusCode::SERVICE_UNAVAILABLE, "a run is overdue\n".into()),
+        ("/healthz", None) => (StatusCode::SERVICE_UNAVAILABLE, "no run has ended yet\n".into()),
+        _ => (StatusCode::NOT_FOUND, "nodevet serves /metrics and /healthz\n".into()),
+    };
+    let mut response = Response::new(Full::new(body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(metrics::CONTENT_TYPE));
+    if status == StatusCode::METHOD_NOT_ALLOWED {
+        response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
+    }
+    response
+}

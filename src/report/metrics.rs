@@ -1,0 +1,155 @@
+//! A report in Prometheus's text format, which node_exporter's textfile collector reads too.
+
+use std::fmt::{Display, Write};
+
+use super::Report;
+use crate::{check::Status, facts::Facts};
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+pub struct Family {
+    pub name: &'static str,
+    pub kind: &'static str,
+    pub labels: &'static [&'static str],
+    pub help: &'static str,
+}
+
+const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Family {
+    Family { name, kind: "gauge", labels, help }
+}
+
+const fn counter(name: &'static str, help: &'static str) -> Family {
+    Family { name, kind: "counter", labels: &[], help }
+}
+
+pub const FAMILIES: [Family; 12] = [
+    gauge("nodevet_check_status", &["check", "status"], "1 for a check's current status, else 0."),
+    gauge(
+        "nodevet_verdict",
+        &["when", "status"],
+        "1 for the worst status among the findings that bite by this event, else 0.",
+    ),
+    gauge("nodevet_waived_findings", &[], "Findings that a waiver silences."),
+    gauge(
+        "nodevet_last_run_timestamp_seconds",
+        &[],
+        "When the last run ended; 0 before the first.",
+    ),
+    gauge("nodevet_run_duration_seconds", &[], "How long the last run took."),
+    counter("nodevet_runs_total", "Runs since the daemon started."),
+    gauge(
+        "nodevet_drifted_files",
+        &[],
+        "Files that differ from the baseline; absent while that is not known.",
+    ),
+    counter("nodevet_drift_changes_total", "Changes to watched files since the daemon started."),
+    gauge("nodevet_watch_polling", &[], "1 while inotify is exhausted and files are polled."),
+    gauge(
+        "nodevet_node_info",
+        &["name", "platform", "kubelet_version", "cloud_provider"],
+        "The node, as its kubelet's next start describes it.",
+    ),
+    gauge(
+        "nodevet_config_info",
+        &["kind", "digest"],
+        "A digest of settings that sibling nodes share, without secrets and per-node values.",
+    ),
+    gauge("nodevet_build_info", &["version"], "nodevet's version."),
+];
+
+/// The values that `--cloud-provider` has had.
+const PROVIDERS: [&str; 10] = [
+    "aws",
+    "azure",
+    "cloudstack",
+    "external",
+    "gce",
+    "mesos",
+    "openstack",
+    "ovirt",
+    "photon",
+    "vsphere",
+];
+
+/// What the daemon knows about itself.
+#[derive(Default)]
+pub struct Activity {
+    pub runs: u64,
+    pub last_run_timestamp: f64,
+    pub last_run_seconds: f64,
+    pub drift_changes: u64,
+    pub polling: bool,
+}
+
+pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
+    let [checks, verdicts, waived, last_run, duration, runs, rest @ ..] = &FAMILIES;
+    let [drifted, changes, polling, node, config, build] = rest;
+    let mut page = Page::default();
+    for check in &report.checks {
+        page.one_hot(checks, &check.id, check.status);
+    }
+    for (when, status) in &report.verdict {
+        page.one_hot(verdicts, when.as_str(), *status);
+    }
+    page.sample(waived, &[], report.findings().filter(|(_, finding)| !finding.counts()).count());
+    page.sample(last_run, &[], format_args!("{:.3}", activity.last_run_timestamp));
+    page.sample(duration, &[], format_args!("{:.6}", activity.last_run_seconds));
+    page.sample(runs, &[], activity.runs);
+    if let Some(drift) = facts.drift.known() {
+        page.sample(drifted, &[], drift.drifted_files);
+        for (kind, digest) in &drift.digests {
+            page.sample(config, &[kind, digest], 1);
+        }
+    }
+    page.sample(changes, &[], activity.drift_changes);
+    page.sample(polling, &[], u8::from(activity.polling));
+    if activity.runs > 0 {
+        page.sample(node, &node_labels(facts).each_ref().map(String::as_str), 1);
+    }
+    page.sample(build, &[env!("CARGO_PKG_VERSION")], 1);
+    page.text
+}
+
+/// None of them is free text: what is not a host name or a known provider is left out.
+fn node_labels(facts: &Facts) -> [String; 4] {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    let name = facts.node_name().filter(|name| name.len() <= 253 && name.chars().all(plain));
+    let kubelet = facts.kubelet.known();
+    let version = kubelet.and_then(|kubelet| kubelet.version.known());
+    let flag = kubelet.and_then(|kubelet| kubelet.next.known()?.command.get("cloud-provider"));
+    let provider = match flag.as_ref().map_or("", |flag| &flag.value) {
+        known if known.is_empty() || PROVIDERS.contains(&known) => known,
+        _ => "other",
+    };
+    let version = version.map(ToString::to_string).unwrap_or_default();
+    [name.unwrap_or_default(), facts.platform.as_str(), &version, provider].map(str::to_owned)
+}
+
+#[derive(Default)]
+struct Page {
+    text: String,
+    /// The family of the last sample.
+    open: &'static str,
+}
+
+impl Page {
+    fn one_hot(&mut self, family: &Family, subject: &str, current: Status) {
+        for status in Status::ALL {
+            self.sample(family, &[subject, status.as_str()], u8::from(status == current));
+        }
+    }
+
+    /// No label value needs escaping: each is a name of ours, a digest or a checked name.
+    fn sample(&mut self, family: &Family, values: &[&str], value: impl Display) {
+        let Family { name, kind, labels, help } = *family;
+        let text = &mut self.text;
+        if std::mem::replace(&mut self.open, name) != name {
+            writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}").ok();
+        }
+        *text += name;
+        for (index, (label, value)) in labels.iter().zip(values).enumerate() {
+            write!(text, "{}{label}=\"{value}\"", if index == 0 { '{' } else { ',' }).ok();
+        }
+        writeln!(text, "{} {value}", if labels.is_empty() { "" } else { "}" }).ok();
+    }
+}
