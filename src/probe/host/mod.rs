@@ -1,18 +1,143 @@
 //! The host's names and addresses.
 
-use super::{Context, Format, Root};
-use crate::facts::{Gap, host::Host};
+mod boot;
+mod cloud_init;
+mod interfaces;
+mod resolver;
+
+pub use resolver::{nameservers, search_list};
+
+use super::{Context, Format, Kind, Root};
+use crate::{
+    facts::{
+        Gap, Located,
+        host::{HOSTNAME, Host},
+    },
+    syntax::{hostname, shell},
+};
 
 pub async fn probe(context: &Context) -> Result<Host, Gap> {
-    context
-        .read("the host's files", context.files_deadline(), |root| {
-            Ok(Host { kernel_name: current_name(root).into(), ..Host::default() })
-        })
-        .await
+    context.read("the host's files", context.files_deadline(), |root| Ok(read(root))).await
+}
+
+fn read(root: &Root) -> Host {
+    // The DNS probe reads these two, and drift covers them without it.
+    root.watch("/etc/hosts", Format::Hosts);
+    root.watch("/etc/nsswitch.conf", Format::Nsswitch);
+    let os = Os::read(root);
+    let written = static_name(root);
+    let static_name_cleaned = matches!(written, Ok(Some((_, true))));
+    let static_name = written.map(|written| written.map(|(name, _)| name));
+    let (addresses, main_interface) = interfaces::read(root);
+    let name = static_name.as_ref().ok().and_then(|name| Some(&*name.as_ref()?.value));
+    Host {
+        kernel_name: kernel_name(root).into(),
+        boot: boot::read(root, &os, name).into(),
+        static_name: static_name.into(),
+        static_name_cleaned,
+        addresses: addresses.into(),
+        main_interface,
+        resolver: resolver::read(root, &os).into(),
+        default_name: os.default_name,
+        copied_at: copied_at(root),
+    }
 }
 
 /// The kernel's name; in a copy that does not record it, the static one.
 pub fn current_name(root: &Root) -> Result<String, Gap> {
-    let path = if root.is_live() { "/proc/sys/kernel/hostname" } else { "/etc/hostname" };
-    Ok(root.read(path, Format::Unwatched)?.text().trim().to_owned())
+    match kernel_name(root) {
+        Err(Gap::Skip(_)) => (static_name(root)?.map(|(name, _)| name.value))
+            .ok_or_else(|| Gap::skip("this copy has no static name; it gets one as it boots")),
+        other => other,
+    }
+}
+
+fn kernel_name(root: &Root) -> Result<String, Gap> {
+    if root.is_live() {
+        let name = nix::unistd::gethostname().map_err(|e| Gap::unknown(format!("uname: {e}")))?;
+        return Ok(name.to_string_lossy().into_owned());
+    }
+    for path in ["/proc/sys/kernel/hostname", "/sos_commands/host/hostname"] {
+        if let Some(file) = root.read_optional(path, Format::Unwatched)? {
+            return Ok(file.text().trim().chars().take(hostname::MAX_LENGTH).collect());
+        }
+    }
+    Err(Gap::live_only())
+}
+
+/// With whether systemd deletes characters from it.
+fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
+    let file = match root.read(HOSTNAME, Format::Hostname) {
+        Ok(file) => file,
+        Err(error) if matches!(error.cause, super::Cause::Absent | super::Cause::NotAFile(_)) => {
+            return Ok(None);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let text = file.text();
+    // Releases differ only over an odd file, so only then is the release worth finding.
+    let agreed = hostname::parse(&text, 0) == hostname::parse(&text, u32::MAX);
+    let release = if agreed { hostname::RECENT } else { systemd_release(root) };
+    let Some(mut name) = hostname::parse(&text, release) else { return Ok(None) };
+    let cleaned = name.written.trim_matches(['\u{feff}', '.']) != name.name;
+    // The wildcard is filled from the machine ID, and so in the same way at every boot.
+    if name.name.contains('?') {
+        let fits =
+            |kernel: &String| glob::Pattern::new(&name.name).is_ok_and(|p| p.matches(kernel));
+        name.name = kernel_name(root).ok().filter(fits).unwrap_or(name.name.replace('?', "0"));
+    }
+    Ok(Some((Located { value: name.name, origin: file.origin(name.line) }, cleaned)))
+}
+
+fn systemd_release(root: &Root) -> u32 {
+    let multiarch = format!("/usr/lib/{}-linux-gnu/systemd", std::env::consts::ARCH);
+    let libraries = ["/usr/lib64/systemd", "/usr/lib/systemd", &multiarch]
+        .into_iter()
+        .flat_map(|directory| root.list(directory, ".so", Format::Unwatched).unwrap_or_default());
+    let release = |name: String| {
+        name.strip_prefix("libsystemd-shared-")?.split(['.', '-']).next()?.parse().ok()
+    };
+    let by_os = || if Os::read(root).is_el7 { 219 } else { hostname::RECENT };
+    libraries.filter_map(release).next().unwrap_or_else(by_os)
+}
+
+/// From `os-release`.
+#[derive(Default)]
+struct Os {
+    /// `ID`, then `ID_LIKE`.
+    family: Vec<String>,
+    is_el7: bool,
+    default_name: Option<String>,
+}
+
+impl Os {
+    fn read(root: &Root) -> Self {
+        let read = |path| root.read(path, Format::Unwatched);
+        let Ok(file) = read("/etc/os-release").or_else(|_| read("/usr/lib/os-release")) else {
+            return Self::default();
+        };
+        let text = file.text();
+        let entries = shell::parse(&text);
+        let get = |key| shell::get(&entries, key).map(|(_, value)| value);
+        let family = ["ID", "ID_LIKE"].into_iter().filter_map(get).flat_map(str::split_whitespace);
+        let family: Vec<_> = family.map(str::to_owned).collect();
+        let is_seven = get("VERSION_ID").is_some_and(|id| id.split('.').next() == Some("7"));
+        let is_el7 = is_seven && family.iter().any(|id| id == "fedora" || id == "rhel");
+        Self { family, is_el7, default_name: get("DEFAULT_HOSTNAME").map(str::to_owned) }
+    }
+}
+
+/// The manifest gives local time, which is near enough to judge a certificate by.
+fn copied_at(root: &Root) -> Option<i64> {
+    use std::os::unix::fs::MetadataExt;
+    if root.kind() != Kind::Report {
+        return None;
+    }
+    let recorded = || {
+        let file = root.read("/sos_reports/manifest.json", Format::Unwatched).ok()?;
+        let manifest: serde_json::Value = serde_json::from_slice(&file.bytes).ok()?;
+        let time: jiff::civil::DateTime = manifest["start_time"].as_str()?.parse().ok()?;
+        Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second())
+    };
+    recorded().or_else(|| Some(root.metadata("/sos_commands").ok()?.mtime()))
 }

@@ -1,0 +1,146 @@
+//! hostname.persistent
+
+use super::set_hostname;
+use crate::{
+    check::{Check, Finding, Outcome, Status},
+    config::Config,
+    facts::{
+        Facts, Gap, Origin, Topic, When,
+        host::{
+            HOSTNAME, Host,
+            boot::{NextName, Source, next_name},
+            first_label,
+        },
+        kubelet::NameSource,
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "hostname.persistent",
+    title: "The next boot keeps this hostname",
+    explain: "\
+## What it looks at
+The name that the host has now, against the one that the next boot gives it:
+from `/etc/hostname` as systemd reads it, the kernel's command line,
+cloud-init's config and state, and then NetworkManager or a DHCP lease. It
+reads files and `uname`, and never wakes systemd-hostnamed.
+
+It fails when the node's name would change with the hostname, and warns when
+the node's name is pinned or there is no kubelet. A name from DHCP passes; one
+that rests on a PTR record warns.
+
+## Why it matters
+A node that boots under another name registers as another Node, and its client
+certificate no longer matches: the API server refuses it, and the old Node
+stays NotReady.
+
+## How to fix it
+Run `hostnamectl set-hostname` with the name that the node has now. Where
+cloud-init renames the host, set `preserve_hostname: true` in a file under
+`/etc/cloud/cloud.cfg.d` and in any user data that sets that key.",
+    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let host = facts.host.get()?;
+    let current = host.real_name()?;
+    let NextName { name, source } = match next_name(facts) {
+        Err(Gap::Unknown(why)) => return Ok(vec![Finding::unknown(When::Reboot, why)]),
+        other => other?,
+    };
+    // DHCP clients and their hooks may keep only the first label.
+    let is_kept = |next: &String| {
+        next.eq_ignore_ascii_case(current) || source == Source::Dhcp && first_label(next) == current
+    };
+    if let Some(next) = name.filter(|next| !is_kept(next)) {
+        return Ok(renamed(facts, host, current, &next, &source));
+    }
+    let finding = match source {
+        Source::Ptr => Finding::warn(
+            When::Reboot,
+            format!(
+                "the host has no static name, so at each boot NetworkManager takes {current} from \
+                 a PTR record; a change in DNS or an outage renames it"
+            ),
+            format!("Run {}.", set_hostname(current)),
+        )
+        .at(&Origin::file(HOSTNAME)),
+        Source::Dhcp => Finding::note("the name comes from DHCP"),
+        Source::Platform(unit) => Finding::note(format!("{unit} names the host at each boot")),
+        _ => return Ok(Vec::new()),
+    };
+    Ok(vec![finding])
+}
+
+fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Source) -> Vec<Finding> {
+    let file = Origin::file(HOSTNAME);
+    let (cause, origin) = match source {
+        Source::Static(origin) if host.static_name_cleaned => {
+            (format!("that is what systemd makes of the line in {HOSTNAME}"), origin)
+        }
+        Source::Static(origin) => (format!("that is the static name, in {HOSTNAME}"), origin),
+        Source::CommandLine(origin) => ("the kernel's command line says so".into(), origin),
+        Source::CloudInit(origin) => ("cloud-init sets that name".into(), origin),
+        Source::Dhcp => ("no name is static, and DHCP offers that one".into(), &file),
+        Source::Ptr => ("no name is static, and a PTR record gives that one".into(), &file),
+        Source::Platform(_) | Source::Nothing => {
+            ("no name is static, and neither DHCP nor DNS gives one".into(), &file)
+        }
+    };
+    let mut message =
+        format!("the next boot changes the hostname from {current} to {next}: {cause}");
+    let stake = at_stake(facts, next);
+    let keep = match &stake {
+        Ok(Stake::Restores) => next,
+        _ => current,
+    };
+    let fix = match source {
+        Source::CloudInit(_) if keep == current => format!(
+            "Set `preserve_hostname: true` in a file under /etc/cloud/cloud.cfg.d (user data \
+             overrides it), and run {}.",
+            set_hostname(keep)
+        ),
+        Source::CommandLine(_) if keep == current => format!(
+            "Remove the name from the kernel's command line, and run {}.",
+            set_hostname(keep)
+        ),
+        _ => format!("Run {}.", set_hostname(keep)),
+    };
+    let mut status = Status::Warn;
+    if let Ok(Stake::Renames { certified }) = &stake {
+        status = Status::Fail;
+        message += &match certified {
+            Some(name) => {
+                format!("; the client certificate is for {name}, so the node cannot rejoin")
+            }
+            None => "; the node's name changes with it".into(),
+        };
+    }
+    let unseen = stake.err().and_then(|gap| Finding::of_gap(When::Reboot, gap));
+    [Finding::new(status, When::Reboot, message, fix).at(origin)]
+        .into_iter()
+        .chain(unseen)
+        .collect()
+}
+
+/// What a new hostname does to the node.
+enum Stake<'a> {
+    Nothing,
+    /// It is the name in the certificate again.
+    Restores,
+    Renames {
+        certified: Option<&'a str>,
+    },
+}
+
+fn at_stake<'a>(facts: &'a Facts, next: &str) -> Result<Stake<'a>, Gap> {
+    let kubelet = facts.kubelet.get()?;
+    if kubelet.node_name.get()?.source != NameSource::Hostname {
+        return Ok(Stake::Nothing);
+    }
+    Ok(match kubelet.certified_name.known().and_then(Option::as_deref) {
+        Some(name) if name.eq_ignore_ascii_case(next) => Stake::Restores,
+        certified => Stake::Renames { certified },
+    })
+}

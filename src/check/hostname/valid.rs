@@ -1,0 +1,61 @@
+//! hostname.valid
+
+use super::set_hostname;
+use crate::{
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{
+        Facts, Topic, When,
+        host::{boot::Source, boot::next_name, is_placeholder},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "hostname.valid",
+    title: "The host has a name of its own",
+    explain: "\
+## What it looks at
+The kernel's hostname; in a copy of a node, `/etc/hostname`. It fails when the
+name is empty, `(none)`, a form of `localhost`, or the name that the
+distribution gives every unnamed host.
+
+## Why it matters
+The kubelet registers the node under the hostname. Every unnamed host claims
+the same Node, and a node that has joined no longer matches its certificate.
+
+## How to fix it
+Run `hostnamectl set-hostname NAME`. On a node that has joined a cluster, use
+the name that it joined with.",
+    needs: &[Topic::Host],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let host = facts.host.get()?;
+    let name = host.current_name()?;
+    if !host.is_unnamed(name) {
+        return Ok(Vec::new());
+    }
+    let written = host.static_name.known().and_then(Option::as_ref);
+    if host.kernel_name.known().is_none()
+        && let Ok(next) = next_name(facts)
+        && matches!(next.source, Source::CloudInit(_) | Source::Platform(_))
+    {
+        return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
+    }
+    let certified = facts.kubelet.known().and_then(|k| k.certified_name.known()?.as_ref());
+    let own = certified.into_iter().chain(written.map(|name| &name.value));
+    let fix = match own.into_iter().find(|name| !is_placeholder(name)) {
+        Some(name) => format!("Run {}.", set_hostname(name)),
+        None => "Run `hostnamectl set-hostname NAME`, with the name that the node joined its \
+                 cluster under, if it has."
+            .into(),
+    };
+    let message = match name {
+        "" => "the hostname is empty".into(),
+        name => format!("the hostname is {name}, which is what any unnamed host is called"),
+    };
+    let finding = Finding::fail(When::Now, message, fix);
+    let cause = written.filter(|name| is_placeholder(&name.value));
+    Ok(vec![cause.map_or(finding.clone(), |name| finding.at(&name.origin))])
+}

@@ -1,6 +1,0 @@
-//! NetworkManager.
-
-use serde::Serialize;
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct NetworkManager {}

@@ -1,0 +1,82 @@
+//! The system resolver, which is what the node's own programs use.
+
+use std::net::IpAddr;
+
+use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
+use tokio::time::Instant;
+
+use crate::{
+    facts::{Gap, dns::Answer},
+    probe::stall,
+};
+
+/// A name's addresses by the system resolver; none if there is no such name.
+pub async fn system_lookup(name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
+    let answer = ask(name, deadline).await?;
+    let failed = || Gap::unknown(format!("the system resolver fails to look up {name}"));
+    answer.settled().map(<[_]>::to_vec).ok_or_else(failed)
+}
+
+pub async fn ask(name: &str, deadline: Instant) -> Result<Answer<IpAddr>, Gap> {
+    ask_with(name, deadline, look_up).await
+}
+
+async fn ask_with(
+    name: &str,
+    deadline: Instant,
+    look_up: impl FnOnce(&str) -> Answer<IpAddr> + Send + 'static,
+) -> Result<Answer<IpAddr>, Gap> {
+    let (key, owned) = (format!("the system resolver for {name}"), name.to_owned());
+    let work = move || Ok(stall::guard(&key, || Ok(look_up(&owned))).ok());
+    // One message, whether this call hangs or an earlier one still does.
+    let answer = stall::blocking("a name", deadline, work).await.ok().flatten();
+    answer.ok_or_else(|| {
+        Gap::unknown(format!("the system resolver gives no answer for {name} in time"))
+    })
+}
+
+fn look_up(name: &str) -> Answer<IpAddr> {
+    let hints = AddrInfoHints { socktype: SockType::Stream.into(), ..AddrInfoHints::default() };
+    match getaddrinfo(Some(name), None, Some(hints)) {
+        Ok(found) => {
+            let mut addresses: Vec<_> = found.flatten().map(|info| info.sockaddr.ip()).collect();
+            addresses.sort_unstable();
+            addresses.dedup();
+            Answer::Found(addresses)
+        }
+        Err(error) => match error.kind() {
+            LookupErrorKind::NoName => Answer::NoSuchName,
+            LookupErrorKind::NoData => Answer::NoRecord,
+            _ => Answer::Failure(error.to_string()),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{sync::mpsc, time::Duration};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_resolver_that_hangs_holds_one_thread_and_recovers() {
+        let after = |millis| Instant::now() + Duration::from_millis(millis);
+        let (release, held) = mpsc::channel::<()>();
+        let (entered, inside) = mpsc::channel();
+        let hang = move |_: &str| {
+            entered.send(()).unwrap();
+            held.recv().ok();
+            Answer::NoSuchName
+        };
+        let first = ask_with("hung.test", after(1000), hang).await.unwrap_err();
+        inside.recv().unwrap();
+        tokio::time::sleep(Duration::from_millis(1100)).await;
+        let second = ask_with("hung.test", after(60_000), |_| Answer::NoRecord).await;
+        assert_eq!(second, Err(first));
+
+        drop(release);
+        while ask_with("hung.test", after(60_000), |_| Answer::NoRecord).await.is_err() {
+            tokio::task::yield_now().await;
+        }
+    }
+}

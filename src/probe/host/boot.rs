@@ -1,0 +1,69 @@
+//! What can name the host at boot, `/etc/hostname` and NetworkManager apart.
+
+use super::{Os, cloud_init, systemd_release};
+use crate::{
+    facts::{
+        Gap, Located, Origin,
+        host::{boot::Inputs, is_placeholder},
+    },
+    probe::{Format, Root, units},
+    syntax::hostname,
+};
+
+pub const COMMAND_LINE: &str = "/proc/cmdline";
+/// Each names the host from its cloud's metadata.
+const PLATFORM_UNITS: [&str; 7] = [
+    "afterburn-hostname.service",
+    "gcp-hostname.service",
+    "google-guest-agent.service",
+    "mco-hostname.service",
+    "openstack-hostname.service",
+    "powervs-hostname.service",
+    "vsphere-hostname.service",
+];
+
+pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, Gap> {
+    let file = root.read_optional(COMMAND_LINE, Format::Unwatched)?;
+    let text = file.as_ref().map(|file| file.text()).unwrap_or_default();
+    let values = |key| text.split_ascii_whitespace().rev().filter_map(move |w| w.strip_prefix(key));
+    let valid = |name: &str| {
+        let name = name.trim_matches('"');
+        let read = hostname::parse(name, hostname::RECENT).filter(|read| read.name == name)?;
+        Some(Located { value: read.name, origin: Origin::file(COMMAND_LINE) })
+    };
+    let mut inputs = Inputs {
+        command_line: (values("systemd.hostname=").next().and_then(valid))
+            .filter(|_| systemd_release(root) >= 246),
+        initrd: values("ip=").find_map(|value| valid(value.split(':').nth(4)?)),
+        cloud_init: cloud_init::read(root, os, &text)?,
+        ..Inputs::default()
+    };
+    if static_name.is_none_or(is_placeholder) {
+        inputs.leased = leased_name(root)?;
+        for name in PLATFORM_UNITS {
+            if units::find(root, name)?.is_some_and(|unit| unit.enabled) {
+                inputs.platform_unit = Some(name.into());
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+fn leased_name(root: &Root) -> Result<Option<String>, Gap> {
+    for (directory, suffix, key) in [
+        ("/run/systemd/netif/leases", "", "HOSTNAME="),
+        ("/var/lib/dhcp", ".leases", "option host-name "),
+        ("/var/lib/dhclient", "", "option host-name "),
+    ] {
+        for name in root.list(directory, suffix, Format::Unwatched)? {
+            let path = format!("{directory}/{name}");
+            let Some(file) = root.read_optional(&path, Format::Unwatched)? else { continue };
+            let text = file.text();
+            let newest = text.lines().rev().find_map(|line| line.trim_start().strip_prefix(key));
+            if let Some(read) = newest.and_then(|name| hostname::parse(name, hostname::RECENT)) {
+                return Ok(Some(read.name));
+            }
+        }
+    }
+    Ok(None)
+}

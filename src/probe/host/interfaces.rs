@@ -1,0 +1,64 @@
+//! The host's addresses, and the interface with the default route.
+
+use std::net::IpAddr;
+
+use crate::{
+    facts::{Gap, host::Interface},
+    probe::{Format, Root},
+};
+
+pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
+    let all = match if root.is_live() { live() } else { recorded(root) } {
+        Ok(all) => all,
+        Err(gap) => return (Err(gap), None),
+    };
+    let main = default_route(root).map(|name| {
+        let own = all.iter().filter(|(interface, _)| *interface == name).map(|(_, ip)| *ip);
+        let is_link_local =
+            |ip: &IpAddr| matches!(ip, IpAddr::V6(ip) if ip.is_unicast_link_local());
+        let mut addresses: Vec<_> = own.filter(|ip| !is_link_local(ip)).collect();
+        addresses.sort_by_key(IpAddr::is_ipv6);
+        Interface { name, addresses }
+    });
+    (Ok(all.into_iter().map(|(_, address)| address).collect()), main)
+}
+
+fn live() -> Result<Vec<(String, IpAddr)>, Gap> {
+    let all = nix::ifaddrs::getifaddrs()
+        .map_err(|error| Gap::unknown(format!("cannot list the host's addresses: {error}")))?;
+    let addressed = all.filter_map(|entry| {
+        let address = entry.address?;
+        let v4 = address.as_sockaddr_in().map(|v4| v4.ip().into());
+        Some((entry.interface_name, v4.or_else(|| Some(address.as_sockaddr_in6()?.ip().into()))?))
+    });
+    Ok(addressed.collect())
+}
+
+/// From a sosreport's `ip -o addr`.
+fn recorded(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
+    let file = root.read_optional("/sos_commands/networking/ip_-o_addr", Format::Unwatched)?;
+    let file = file.ok_or_else(Gap::live_only)?;
+    let entry = |line: &str| {
+        let mut words = line.split_ascii_whitespace();
+        Some((words.nth(1)?.to_owned(), words.nth(1)?.split('/').next()?.parse().ok()?))
+    };
+    let all: Vec<_> = file.text().lines().filter_map(entry).collect();
+    if all.is_empty() { Err(Gap::live_only()) } else { Ok(all) }
+}
+
+fn default_route(root: &Root) -> Option<String> {
+    // The columns of the interface, the prefix's length or mask, and the metric; the metric's base.
+    let best = |path, [name, length, metric]: [usize; 3], radix| {
+        let file = root.read(path, Format::Unwatched).ok()?;
+        let route = |line: &str| {
+            let words: Vec<_> = line.split_ascii_whitespace().collect();
+            let (name, length) = (*words.get(name)?, words.get(length)?);
+            let is_default =
+                length.bytes().all(|digit| digit == b'0') && !["lo", "*"].contains(&name);
+            is_default
+                .then_some((u32::from_str_radix(words.get(metric)?, radix).ok()?, name.to_owned()))
+        };
+        file.text().lines().filter_map(route).min().map(|(_, name)| name)
+    };
+    best("/proc/net/route", [0, 7, 6], 10).or_else(|| best("/proc/net/ipv6_route", [9, 1, 5], 16))
+}
