@@ -69,9 +69,17 @@ impl<'a> Units<'a> {
 
     pub fn find(&self, name: &str) -> Result<Option<Installed>, Gap> {
         let Some(path) = self.path(name)? else { return Ok(None) };
-        let masked = self.root.metadata(&path).is_ok_and(|meta| meta.len() == 0 && !meta.is_dir())
-            || self.root.link_target(&path)?.is_some_and(|target| target.ends_with("/dev/null"));
+        let masked = self.masks(&path)?;
         Ok(Some(Installed { enabled: !masked && self.is_linked(name)?, path, masked }))
+    }
+
+    pub fn is_masked(&self, name: &str) -> Result<bool, Gap> {
+        self.path(name)?.map_or(Ok(false), |path| self.masks(&path))
+    }
+
+    fn masks(&self, path: &str) -> Result<bool, Gap> {
+        Ok(self.root.metadata(path).is_ok_and(|meta| meta.len() == 0 && !meta.is_dir())
+            || self.root.link_target(path)?.is_some_and(|target| target.ends_with("/dev/null")))
     }
 
     /// The file that defines a unit.
@@ -83,6 +91,12 @@ impl<'a> Units<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a link that is missing here is missing on the node.
+    pub fn shows_links(&self) -> bool {
+        let wants = format!("{ADMIN}/multi-user.target.wants");
+        self.root.would_hold(&wants) || self.root.exists(&wants) == Ok(true)
     }
 
     /// Remembers the places where a file would define the unit, or a link enable it.

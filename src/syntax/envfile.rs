@@ -1,6 +1,9 @@
 //! The files that systemd's `EnvironmentFile=` names. They look like shell, and are not.
 
-use super::{SyntaxError, unit::Folds};
+use super::{
+    SyntaxError,
+    unit::{Folds, within_limit},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EnvFile {
@@ -30,6 +33,7 @@ pub fn parse(bytes: &[u8], systemd: u32) -> Result<EnvFile, SyntaxError> {
     if bytes.contains(&0) {
         return Err(SyntaxError::new(1, "it holds NUL bytes, as a file saved as UTF-16 does"));
     }
+    within_limit(bytes)?;
     let (mut input, mut file) = (Input { bytes, line: 1, systemd }, EnvFile::default());
     while let Some(first) = input.next() {
         match first {

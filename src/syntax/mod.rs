@@ -11,6 +11,7 @@ pub mod hosts;
 pub mod keyfile;
 pub mod nsswitch;
 pub mod resolv_conf;
+pub mod script;
 pub mod secret;
 pub mod shell;
 pub mod unit;

@@ -4,6 +4,17 @@ use super::SyntaxError;
 
 /// Stands for the systemd release where it is not known, or does not matter.
 pub const LATEST: u32 = u32::MAX;
+/// Of a unit or an environment file.
+pub const MAX_LINES: usize = 50_000;
+
+/// Refuses a file of more than `MAX_LINES`.
+pub fn within_limit(bytes: &[u8]) -> Result<(), SyntaxError> {
+    let count = |end| bytes.iter().filter(|&&byte| byte == end).count();
+    if count(b'\n').max(count(b'\r')).max(count(0)) > MAX_LINES {
+        return Err(SyntaxError::limit(1, format!("it has more than {MAX_LINES} lines")));
+    }
+    Ok(())
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unit {
@@ -59,6 +70,7 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, bytes: &[u8], systemd: u32) -> Result<(), SyntaxError> {
+        within_limit(bytes)?;
         let lines = bytes.split(|&b| b == b'\n').map(|l| l.strip_suffix(b"\r").unwrap_or(l));
         for (number, line) in (1..).zip(lines) {
             for line in line.split(|&b| b == b'\r' || b == 0) {

@@ -1,22 +1,31 @@
 //! The kubelet: what its next start will be, and what is running.
 
+mod flaw;
 pub mod settings;
 
+pub use flaw::Flaw;
 use serde::Serialize;
 pub use settings::Settings;
 
-use super::{Fact, Origin, Version, When};
+use super::{Fact, Gap, Located, Origin, Version, When, cloud::Provider};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Kubelet {
     /// Such as `kubelet.service`.
     pub unit: String,
+    /// Whether the next boot starts it.
+    pub enabled: Fact<bool>,
+    pub flaws: Vec<Located<Flaw>>,
     /// Of the binary that the next start runs.
     pub version: Fact<Version>,
     /// The build has flags or gates beyond upstream's.
     pub vendor_build: bool,
     /// What the next start gives it. Skipped where the unit is too broken to say.
     pub next: Fact<Settings>,
+    /// Why `next` may lack flags: a copy leaves out an environment file.
+    pub flags_gap: Option<Gap>,
+    /// Why `next` may lack config keys: a config file is broken, or was not seen.
+    pub config_gap: Option<Gap>,
     /// `None` while it is down.
     pub running: Fact<Option<Running>>,
     /// The name that the next start registers.
@@ -25,6 +34,14 @@ pub struct Kubelet {
     pub certified_name: Fact<Option<String>>,
     /// The path of the kubeconfig that it signs in with.
     pub kubeconfig: Option<String>,
+    pub certificate: Fact<Certificate>,
+    pub resolver: Fact<Resolver>,
+    /// Skipped where the kubelet accepts swap.
+    pub swap: Fact<Swap>,
+    /// The cloud that the firmware names.
+    pub machine_cloud: Option<Provider>,
+    /// A provider's name, at a config file for it that stands where the platform puts one.
+    pub cloud_file: Option<Located<String>>,
 }
 
 impl Kubelet {
@@ -32,12 +49,66 @@ impl Kubelet {
     pub fn bites(&self) -> When {
         if matches!(self.running, Fact::Known(None)) { When::Now } else { When::Restart }
     }
+
+    pub fn process(&self) -> Option<&Running> {
+        self.running.known()?.as_ref()
+    }
+
+    /// When a fault in a flag bites: now too if the running kubelet has that value already.
+    pub fn flag_bites(&self, name: &str) -> When {
+        let value = |command: &settings::CommandLine| command.get(name).map(|flag| flag.value);
+        match (self.process(), self.next.known()) {
+            (Some(running), Some(next)) if value(&running.command) == value(&next.command) => {
+                When::Now
+            }
+            _ => self.bites(),
+        }
+    }
+
+    /// A flag of the next start, unless it is unset or empty.
+    pub fn flag(&self, name: &str) -> Result<Option<Located<String>>, Gap> {
+        match self.next.get()?.command.get(name) {
+            None => self.flags_gap.clone().map_or(Ok(None), Err),
+            found => Ok(found.filter(|flag| !flag.value.is_empty())),
+        }
+    }
+
+    /// A setting of the next start, by flag or config key. `None` only where its default holds.
+    pub fn setting(&self, flag: &str, key: &str) -> Result<Option<Located<String>>, Gap> {
+        match self.next.get()?.value(flag, key) {
+            None => self.config_gap.clone().or(self.flags_gap.clone()).map_or(Ok(None), Err),
+            found => Ok(found),
+        }
+    }
+
+    /// A boolean `setting`.
+    pub fn switch(&self, flag: &str, key: &str) -> Result<Option<bool>, Gap> {
+        let is_on = |text: &str| matches!(text, "1" | "t" | "T" | "true" | "True" | "TRUE");
+        Ok(self.setting(flag, key)?.map(|setting| is_on(&setting.value)))
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Running {
     pub pid: u32,
+    /// Where the process does not show its flags, those of the next start if no file has changed.
     pub command: settings::CommandLine,
+    pub comparable: Comparable,
+    pub version: Fact<Version>,
+    /// The name that it started under, where that can be told.
+    pub node_name: Option<String>,
+    /// Files that it read at its start, and that have changed since.
+    pub changed: Vec<String>,
+}
+
+/// How far the running command line can be held against the next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparable {
+    Wholly,
+    /// A launcher adds flags of its own.
+    WhereSet,
+    Not,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,4 +125,42 @@ pub enum NameSource {
     Override(Origin),
     /// An in-tree provider chooses it.
     Cloud,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Certificate {
+    pub origin: Origin,
+    /// Or why the kubelet cannot use it.
+    pub content: Result<Subject, String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subject {
+    /// What follows `system:node:` in its common name.
+    pub node_name: Option<String>,
+    /// It has the organization `system:nodes`.
+    pub in_nodes_group: bool,
+    pub not_before: jiff::Timestamp,
+    pub not_after: jiff::Timestamp,
+}
+
+/// The resolver file that the kubelet gives to pods, as the kubelet reads it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Resolver {
+    pub path: String,
+    /// Where the path is set, unless it is the default.
+    pub set_at: Option<Origin>,
+    /// Why it cannot be read.
+    pub problem: Option<String>,
+    pub nameservers: Vec<Located<String>>,
+    pub search: Option<Located<Vec<String>>>,
+    /// systemd-resolved writes it, and will not start at the next boot.
+    pub lost_at_boot: bool,
+}
+
+/// Swap devices and files, each where it is listed.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Swap {
+    pub active: Fact<Vec<Located<String>>>,
+    pub at_boot: Fact<Vec<Located<String>>>,
 }

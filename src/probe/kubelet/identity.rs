@@ -1,0 +1,161 @@
+//! Who the kubelet says that it is, and what proves it.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use x509_parser::pem::Pem;
+
+use super::{
+    Word,
+    launch::Launch,
+    process::Process,
+    service::Service,
+    survey::{Survey, beside},
+};
+use crate::{
+    facts::{
+        Gap, Origin,
+        kubelet::{Certificate, Kubelet, NameSource, NodeName, Subject, settings::CommandLine},
+    },
+    probe::{Cause, File, Format, ReadError},
+    syntax::{hostname, yaml::Node},
+};
+
+pub fn fill(survey: &mut Survey, service: &Service, launch: &Launch, kubelet: &mut Kubelet) {
+    let path = |flag: Word| Word { value: service.absolute(&flag.value), ..flag };
+    let kubeconfig = kubelet.flag("kubeconfig").map(|flag| flag.map(path));
+    kubelet.kubeconfig = kubeconfig.clone().ok().flatten().map(|flag| flag.value);
+    let certificate = match (&launch.certificate, kubeconfig) {
+        (Some(path), _) => match survey.root.read_optional(path, Format::Certificate) {
+            Ok(file) => file.map(|file| of_file(&file)).ok_or_else(not_joined),
+            Err(error) => Err(error.into()),
+        },
+        (None, Ok(Some(kubeconfig))) => certificate(survey, service, kubelet, &kubeconfig),
+        (None, Ok(None)) => Err(Gap::skip("the kubelet runs on its own, with no kubeconfig")),
+        (None, Err(gap)) => Err(gap),
+    };
+    kubelet.certificate = certificate.into();
+    let name = |certificate: &Certificate| certificate.content.as_ref().ok()?.node_name.clone();
+    kubelet.certified_name = kubelet.certificate.if_any().map(|found| found.and_then(name)).into();
+    kubelet.node_name = node_name(survey, launch, kubelet).into();
+}
+
+fn not_joined() -> Gap {
+    Gap::skip("the node has no client certificate yet")
+}
+
+fn node_name(survey: &Survey, launch: &Launch, kubelet: &Kubelet) -> Result<NodeName, Gap> {
+    let (name, source) = match kubelet.flag("hostname-override")? {
+        Some(flag) => (flag.value, NameSource::Override(flag.origin)),
+        None => (survey.hostname.clone()?, NameSource::Hostname),
+    };
+    let name = name.trim().to_lowercase() + &launch.name_suffix.clone()?;
+    let provider = kubelet.flag("cloud-provider").ok().flatten();
+    if !provider.is_some_and(|provider| matches!(&*provider.value, "aws" | "openstack")) {
+        return Ok(NodeName { name, source });
+    }
+    // The name that the provider chose before is the best guess, short of a configured one.
+    let certified = kubelet.certified_name.known().cloned().flatten();
+    let name = certified.filter(|_| source == NameSource::Hostname).unwrap_or(name);
+    Ok(NodeName { name, source: NameSource::Cloud })
+}
+
+/// The kernel does not say when its name changed. A static name that is older than the process,
+/// and is still the kernel's, was the kernel's then.
+pub fn name_at_start(survey: &Survey, process: &Process, command: &CommandLine) -> Option<String> {
+    if let Some(flag) = command.get("hostname-override").filter(|flag| !flag.value.is_empty()) {
+        return Some(flag.value.trim().to_lowercase());
+    }
+    let file = survey.root.read("/etc/hostname", Format::Hostname).ok()?;
+    let name = hostname::parse(&file.text(), survey.systemd)?.name;
+    let settled =
+        file.meta.modified().ok()? < process.started && survey.hostname.as_ref() == Ok(&name);
+    (settled && !command.flags.is_empty()).then(|| name.to_lowercase())
+}
+
+fn certificate(
+    survey: &mut Survey,
+    service: &Service,
+    kubelet: &Kubelet,
+    kubeconfig: &Word,
+) -> Result<Certificate, Gap> {
+    let root = survey.root;
+    let flag = |name| kubelet.flag(name).ok().flatten().map(|flag| service.absolute(&flag.value));
+    let can_bootstrap =
+        || flag("bootstrap-kubeconfig").is_some_and(|path| root.exists(&path) != Ok(false));
+    let rotated = || {
+        let directory = flag("cert-dir").unwrap_or_else(|| "/var/lib/kubelet/pki".into());
+        root.read_optional(&format!("{directory}/kubelet-client-current.pem"), Format::Certificate)
+    };
+    let file = match root.read(&kubeconfig.value, Format::Yaml) {
+        Ok(file) => file,
+        Err(error) if error.cause == Cause::NotCopied => {
+            return rotated()?.map(|f| of_file(&f)).ok_or(error.into());
+        }
+        Err(error) if error.is_missing() && can_bootstrap() => return Err(not_joined()),
+        Err(error) => return Err(survey.lacks("kubeconfig", error, &kubeconfig.origin)),
+    };
+    let document = survey.yaml("the kubelet", &file)?;
+    // What the kubelet has rotated to comes before what the kubeconfig names.
+    if kubelet.switch("rotate-certificates", "rotateCertificates") == Ok(Some(true))
+        && let Some(file) = rotated()?
+    {
+        return Ok(of_file(&file));
+    }
+    let field = |key: &str| {
+        let node = current_user(&document)?.get(key)?;
+        Some((node.as_str().filter(|text| !text.is_empty())?, file.origin(node.line)))
+    };
+    if let Some((data, origin)) = field("client-certificate-data") {
+        let bytes = BASE64_STANDARD.decode(data.replace(['\r', '\n'], ""));
+        let bytes = bytes.map_err(|_| "client-certificate-data is not base64".to_owned());
+        return Ok(Certificate { origin, content: bytes.and_then(|bytes| subject(&bytes)) });
+    }
+    let Some((path, origin)) = field("client-certificate") else {
+        return Err(Gap::skip("the kubelet signs in without a client certificate"));
+    };
+    let key = field("client-key").map(|(key, _)| beside(&file.path, key));
+    let read = root.read(&beside(&file.path, path), Format::Certificate).and_then(|file| {
+        let absent = |error: &ReadError| error.cause == Cause::Absent && root.is_live();
+        key.and_then(|key| root.metadata(&key).err().filter(absent)).map_or(Ok(file), Err)
+    });
+    match read {
+        Ok(file) => Ok(of_file(&file)),
+        Err(error) if error.cause == Cause::Absent && can_bootstrap() => Err(not_joined()),
+        Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
+            Ok(Certificate { origin, content: Err(error.to_string()) })
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn current_user(kubeconfig: &Node) -> Option<&Node> {
+    let named = |list: &str, name: &Node| {
+        let mut items = kubeconfig.get(list)?.items().iter();
+        items.find(|item| item.get("name").is_some_and(|own| own.value == name.value))
+    };
+    let context = named("contexts", kubeconfig.get("current-context")?)?;
+    named("users", context.at(&["context", "user"])?)?.get("user")
+}
+
+fn of_file(file: &File) -> Certificate {
+    Certificate { origin: Origin::file(&file.path), content: subject(&file.bytes) }
+}
+
+fn subject(pem: &[u8]) -> Result<Subject, String> {
+    let mut blocks = Pem::iter_from_buffer(pem).map_while(Result::ok);
+    let block =
+        blocks.find(|block| block.label == "CERTIFICATE").ok_or("it holds no PEM certificate")?;
+    let certificate = block.parse_x509().map_err(|_| "it is damaged")?;
+    let (subject, validity) = (certificate.subject(), certificate.validity());
+    let common_name = subject.iter_common_name().last().and_then(|name| name.as_str().ok());
+    // The customary "never", the last second of 9999, is just past what a `Timestamp` holds.
+    let time = |seconds| Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX);
+    Ok(Subject {
+        node_name: common_name
+            .and_then(|name| name.strip_prefix("system:node:"))
+            .map(str::to_owned),
+        in_nodes_group: subject.iter_organization().any(|name| name.as_str() == Ok("system:nodes")),
+        not_before: time(validity.not_before.timestamp()),
+        not_after: time(validity.not_after.timestamp()),
+    })
+}

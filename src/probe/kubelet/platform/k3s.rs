@@ -1,0 +1,236 @@
+//! k3s, which holds the kubelet, and makes its flags from options of its own.
+
+use std::collections::BTreeMap;
+
+use super::{
+    super::{
+        Word,
+        environment::Environment,
+        launch::{self, Launch},
+        service::Service,
+        survey::Survey,
+    },
+    Profile, generic,
+};
+use crate::{
+    facts::{Gap, Origin, Platform},
+    probe::{Cause, Format},
+    syntax::yaml::{Node, Value},
+};
+
+/// Options that take no word after them, among those that matter here.
+const SWITCHES: [&str; 4] = ["with-node-id", "disable-agent", "disable-cloud-controller", "docker"];
+/// Options that become a flag, and whether their values add up.
+const PASSED: [(&str, &str, bool); 7] = [
+    ("node-name", "hostname-override", false),
+    ("resolv-conf", "resolv-conf", false),
+    ("cloud-provider-name", "cloud-provider", false),
+    ("container-runtime-endpoint", "container-runtime-endpoint", false),
+    ("node-ip", "node-ip", true),
+    ("node-label", "node-labels", true),
+    ("node-taint", "register-with-taints", true),
+];
+
+pub const PROFILE: Profile = Profile {
+    platform: Platform::K3s,
+    units: &["k3s-agent.service", "k3s.service"],
+    marked: |survey| is_marked(survey, "k3s"),
+    launch: |survey, service, environment| launch(survey, service, environment, "k3s"),
+    refuses_swap: false,
+    embedded: true,
+    ..generic::PROFILE
+};
+
+pub fn is_marked(survey: &Survey, product: &str) -> bool {
+    survey.has(&format!("/etc/rancher/{product}/config.yaml"))
+        || survey.has(&format!("/var/lib/rancher/{product}/agent"))
+}
+
+/// Each option's values. Some are secrets, and stay here.
+#[derive(Default)]
+struct Options(BTreeMap<String, Vec<Word>>);
+
+impl Options {
+    fn all(&self, name: &str) -> &[Word] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn last(&self, name: &str) -> Option<&Word> {
+        self.all(name).last().filter(|word| !word.value.is_empty())
+    }
+
+    fn is_on(&self, name: &str) -> bool {
+        self.last(name).is_some_and(|word| word.value == "true")
+    }
+
+    fn of_command(command: &[Word]) -> Self {
+        let (mut options, mut words) = (Self::default(), command.iter().peekable());
+        while let Some(word) = words.next() {
+            let Some(text) = word.value.strip_prefix('-').map(|text| text.trim_start_matches('-'))
+            else {
+                continue;
+            };
+            let (name, value) = text.split_once('=').unwrap_or_else(|| {
+                let takes = |next: &&Word| {
+                    text == "kubelet-arg"
+                        || !SWITCHES.contains(&text) && !next.value.starts_with('-')
+                };
+                (text, words.next_if(takes).map_or("true", |next| &next.value))
+            });
+            let name = match name {
+                "c" => "config",
+                "d" => "data-dir",
+                "i" => "node-ip",
+                name => name,
+            };
+            options
+                .0
+                .entry(name.into())
+                .or_default()
+                .push(Word { value: value.into(), origin: word.origin.clone() });
+        }
+        options
+    }
+
+    /// A later file replaces a key's values, unless the key ends in `+`.
+    fn merge(&mut self, path: &str, document: &Node) {
+        for entry in document.entries() {
+            let values = self.0.entry(entry.key.trim_end_matches('+').into()).or_default();
+            if !entry.key.ends_with('+') {
+                values.clear();
+            }
+            let items = match &entry.node.value {
+                Value::List(items) => items,
+                _ => std::slice::from_ref(&entry.node),
+            };
+            values.extend(items.iter().filter_map(|item| {
+                Some(Word { value: item.scalar()?, origin: Origin::line(path, item.line) })
+            }));
+        }
+    }
+}
+
+/// The config file and its drop-ins, then the command line; a variable counts where neither speaks.
+fn options(
+    survey: &mut Survey,
+    command: &[Word],
+    environment: &Environment,
+    product: &str,
+) -> Result<Options, Gap> {
+    let variable = |name: &str| {
+        let variable = environment
+            .variables
+            .get(&format!("{product}_{name}").to_uppercase().replace('-', "_"))?;
+        Some(Word { value: variable.value.clone(), origin: variable.origin.clone() })
+            .filter(|w| !w.value.is_empty())
+    };
+    let (given, mut options) = (Options::of_command(command), Options::default());
+    let named = variable("config-file").or_else(|| given.last("config").cloned());
+    let main = named
+        .as_ref()
+        .map_or(format!("/etc/rancher/{product}/config.yaml"), |word| word.value.clone());
+    let mut drop_ins = survey.root.list(&format!("{main}.d"), "ml", Format::Yaml)?;
+    drop_ins.retain(|name| name.ends_with(".yaml") || name.ends_with(".yml"));
+    let required = named.filter(|_| drop_ins.is_empty());
+    for path in
+        [main.clone()].into_iter().chain(drop_ins.iter().map(|name| format!("{main}.d/{name}")))
+    {
+        match (survey.root.read(&path, Format::Yaml), &required) {
+            (Ok(file), _) => options.merge(&path, &survey.yaml("the launcher", &file)?),
+            (Err(error), _) if error.cause == Cause::NotCopied => {
+                survey.flags_gap = Some(error.into())
+            }
+            (Err(error), None) if error.is_missing() => {}
+            (Err(error), named) => {
+                let origin = named.as_ref().map_or(Origin::file(&path), |word| word.origin.clone());
+                return Err(survey.lacks("config file", error, &origin));
+            }
+        }
+        survey.inputs.push(path);
+    }
+    for (name, values) in given.0 {
+        options.0.entry(name).or_default().extend(values);
+    }
+    for name in ["node-name", "resolv-conf", "data-dir"] {
+        options.0.entry(name.into()).or_insert_with(|| Vec::from_iter(variable(name)));
+    }
+    Ok(options)
+}
+
+pub fn launch(
+    survey: &mut Survey,
+    service: &Service,
+    mut environment: Environment,
+    product: &str,
+) -> Result<Launch, Gap> {
+    let command = launch::command(survey, service, &mut environment)?;
+    let options = options(survey, &command, &environment, product)?;
+    let environment_files =
+        service.environment_files.iter().map(|file| file.value.trim_start_matches('-').into());
+    survey.inputs.extend(service.files.iter().cloned().chain(environment_files));
+    let data = options
+        .last("data-dir")
+        .map_or(format!("/var/lib/rancher/{product}"), |word| word.value.clone());
+    let origin = command.first().map_or(Origin::file(&data), |word| word.origin.clone());
+
+    let mut flags: BTreeMap<&str, Vec<Word>> = BTreeMap::new();
+    let own = |value: String| vec![Word { value, origin: origin.clone() }];
+    flags.insert("kubeconfig", own(format!("{data}/agent/kubelet.kubeconfig")));
+    if !options.is_on("disable-cloud-controller") {
+        flags.insert("cloud-provider", own("external".into()));
+    }
+    let drop_ins = format!("{data}/agent/etc/kubelet.conf.d");
+    if survey.has(&drop_ins) {
+        flags.insert("config-dir", own(drop_ins));
+    }
+    for (name, flag, adds_up) in PASSED {
+        let Some(last) = options.last(name) else { continue };
+        let all = if adds_up { options.all(name) } else { std::slice::from_ref(last) };
+        // The kubelet adds up labels itself, so each keeps its own line.
+        let joined = || all.iter().map(|word| &*word.value).collect::<Vec<_>>().join(",");
+        let values = if flag == "node-labels" {
+            all.to_vec()
+        } else {
+            vec![Word { value: joined(), ..last.clone() }]
+        };
+        flags.insert(flag, values);
+    }
+    let mut replaced = std::collections::BTreeSet::new();
+    for argument in options.all("kubelet-arg") {
+        let text = argument.value.trim_start_matches('-');
+        let (key, value) = text.split_once('=').unwrap_or((text, "true"));
+        let flag = key.trim_end_matches(['+', '-']);
+        let values = flags.entry(flag).or_default();
+        if replaced.insert(flag) && flag == key {
+            values.clear();
+        }
+        values.push(Word { value: value.into(), origin: argument.origin.clone() });
+    }
+    let words = flags.into_iter().flat_map(|(flag, values)| {
+        values
+            .into_iter()
+            .map(move |word| Word { value: format!("--{flag}={}", word.value), ..word })
+    });
+    Ok(Launch {
+        program: command
+            .first()
+            .map_or(format!("/usr/local/bin/{product}"), |word| word.value.clone()),
+        words: words.collect(),
+        certificate: Some(format!("{data}/agent/client-kubelet.crt")),
+        name_suffix: if options.is_on("with-node-id") {
+            node_id(survey)
+        } else {
+            Ok(String::new())
+        },
+        disabled: options.is_on("disable-agent"),
+        environment: environment.variables.into_keys().collect(),
+        ..Launch::default()
+    })
+}
+
+fn node_id(survey: &Survey) -> Result<String, Gap> {
+    let file = survey.root.read_optional("/etc/rancher/node/id", Format::Opaque)?;
+    let id = file
+        .ok_or_else(|| Gap::skip("the node's name ends in an ID that its first start chooses"))?;
+    Ok(format!("-{}", id.text().trim()))
+}

@@ -1,0 +1,18 @@
+//! kubeadm: a drop-in builds the command line from two environment files.
+
+use super::{Profile, generic};
+use crate::facts::Platform;
+
+/// The first appears when the node joins. The drop-in comes with the package.
+const MARKS: [&str; 4] = [
+    "/var/lib/kubelet/kubeadm-flags.env",
+    "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
+    "/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
+    "/etc/systemd/system/kubelet.service.d/10-kubeadm.conf",
+];
+
+pub const PROFILE: Profile = Profile {
+    platform: Platform::Kubeadm,
+    marked: |survey| MARKS.iter().any(|path| survey.has(path)),
+    ..generic::PROFILE
+};

@@ -1,0 +1,89 @@
+//! The resolver file that the kubelet gives to pods.
+
+use super::{Word, launch::Launch, platform::Profile, survey::Survey};
+use crate::{
+    facts::{
+        Gap, Located, Origin,
+        kubelet::{Kubelet, Resolver},
+    },
+    probe::{Cause, File, Format},
+    syntax::numbered,
+};
+
+const DEFAULT: &str = "/etc/resolv.conf";
+const RESOLVED: &str = "/run/systemd/resolve/";
+/// Far past what the kubelet uses of either list.
+const MAX_KEPT: usize = 256;
+
+pub fn read(
+    survey: &Survey,
+    profile: &Profile,
+    launch: &Launch,
+    kubelet: &Kubelet,
+) -> Result<Resolver, Gap> {
+    if let Some(upstream) = &launch.upstream_resolver {
+        let upstream = load(survey, &upstream.value, Some(upstream.origin.clone()));
+        if upstream.as_ref().is_ok_and(|resolver| resolver.problem.is_some()) {
+            return upstream;
+        }
+    }
+    match kubelet.setting("resolv-conf", "resolvConf")? {
+        Some(Word { value, .. }) if value.is_empty() => {
+            Err(Gap::skip("pods are given none of the host's resolvers"))
+        }
+        Some(Word { value, origin }) => load(survey, &value, Some(origin)),
+        None if profile.embedded => {
+            Err(Gap::skip("the launcher picks a usable resolver file at each start"))
+        }
+        None => load(survey, DEFAULT, None),
+    }
+}
+
+fn load(survey: &Survey, path: &str, set_at: Option<Origin>) -> Result<Resolver, Gap> {
+    let root = survey.root;
+    let mut resolver = Resolver { path: path.to_owned(), set_at, ..Resolver::default() };
+    let target = root.resolve(path).map(|resolved| resolved.path).unwrap_or_default();
+    match root.read(path, Format::ResolvConf) {
+        Ok(file) => parse(&file, &mut resolver),
+        Err(error) => match error.cause {
+            // What this file holds is known without it.
+            Cause::NotCopied if target.strip_prefix(RESOLVED) == Some("stub-resolv.conf") => {
+                resolver
+                    .nameservers
+                    .push(Word { value: "127.0.0.53".into(), origin: Origin::file(path) });
+            }
+            Cause::Absent if path == DEFAULT && !root.is_live() => return Err(Gap::live_only()),
+            Cause::Absent | Cause::NotAFile(_) => resolver.problem = Some(error.to_string()),
+            _ => return Err(error.into()),
+        },
+    }
+    if target.starts_with(RESOLVED) && survey.units.shows_links() {
+        let unit = survey.units.find("systemd-resolved.service")?;
+        resolver.lost_at_boot = unit.map_or(root.is_live(), |unit| !unit.enabled);
+    }
+    Ok(resolver)
+}
+
+/// The kubelet's reading is not glibc's: it takes indented lines and CRLF, and ignores `domain`.
+fn parse(file: &File, resolver: &mut Resolver) {
+    for (line, text) in numbered(&file.text()) {
+        let mut fields = text.split_whitespace();
+        match fields.next() {
+            Some("nameserver") if resolver.nameservers.len() < MAX_KEPT => match fields.next() {
+                Some(server) => resolver
+                    .nameservers
+                    .push(Word { value: server.into(), origin: file.origin(line) }),
+                None => {
+                    resolver.problem =
+                        Some(format!("{} has a nameserver with no address", file.origin(line)))
+                }
+            },
+            Some("search") => {
+                let domains = fields.filter(|domain| *domain != ".").take(MAX_KEPT);
+                let value = domains.map(|domain| domain.trim_end_matches('.').to_owned()).collect();
+                resolver.search = Some(Located { value, origin: file.origin(line) });
+            }
+            _ => {}
+        }
+    }
+}

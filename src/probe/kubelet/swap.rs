@@ -1,0 +1,131 @@
+//! Swap that is on, and swap that the next boot turns on.
+
+use super::{
+    Word,
+    platform::Profile,
+    service::Service,
+    survey::{Survey, file_name},
+};
+use crate::{
+    facts::{
+        Gap, Origin,
+        kubelet::{Kubelet, Swap},
+    },
+    probe::{Format, Root},
+    syntax::{fstab, numbered, unit},
+};
+
+const MAX_KEPT: usize = 32;
+const ZRAM_GENERATOR: &str = "/usr/lib/systemd/system-generators/zram-generator";
+
+pub fn read(
+    survey: &Survey,
+    profile: &Profile,
+    service: &Service,
+    kubelet: &Kubelet,
+) -> Result<Swap, Gap> {
+    let by_default = profile.refuses_swap && kubelet.version.known().is_none_or(|v| v.minor >= 8);
+    if !kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default) {
+        return Err(Gap::skip("this kubelet accepts swap"));
+    }
+    let mut steps = service.before.iter().flat_map(|command| &command.words);
+    if steps.any(|word| word.value.split(' ').any(|word| file_name(word) == "swapoff")) {
+        return Err(Gap::skip("the service turns swap off before the kubelet starts"));
+    }
+    Ok(Swap { active: active(survey.root).into(), at_boot: at_boot(survey).into() })
+}
+
+fn active(root: &Root) -> Result<Vec<Word>, Gap> {
+    let file = match root.read("/proc/swaps", Format::Unwatched) {
+        // A kernel built without swap.
+        Err(error) if error.is_missing() && root.is_live() => return Ok(Vec::new()),
+        other => other?,
+    };
+    let device = |(_, line): (u32, &str)| {
+        Some(Word {
+            value: line.split_whitespace().next()?.into(),
+            origin: Origin::file(&file.path),
+        })
+    };
+    Ok(numbered(&file.text()).skip(1).filter_map(device).take(MAX_KEPT).collect())
+}
+
+fn at_boot(survey: &Survey) -> Result<Vec<Word>, Gap> {
+    let (root, mut found) = (survey.root, Vec::new());
+    let is_masked = |name: &str| survey.units.is_masked(name);
+    match root.read("/etc/fstab", Format::Fstab) {
+        Ok(file) => {
+            let entries = fstab::parse(&file.text()).into_iter();
+            for entry in entries.filter(|e| e.fs_type == "swap" && e.is_automatic()).take(MAX_KEPT)
+            {
+                if !is_masked(&unit_name(&entry.source))? {
+                    found.push(Word { value: entry.source, origin: file.origin(entry.line) });
+                }
+            }
+        }
+        Err(error) if error.is_missing() && root.would_hold(&error.path) => {}
+        Err(error) => return Err(error.into()),
+    }
+    if !is_masked("dev-zram0.swap")? {
+        found.extend(zram(survey)?);
+    }
+    // All of those hang on this target.
+    if !found.is_empty() && is_masked("swap.target")? {
+        found.clear();
+    }
+    for target in ["swap", "multi-user"] {
+        let wants = format!("/etc/systemd/system/{target}.target.wants");
+        for name in root.list(&wants, ".swap", Format::State)?.into_iter().take(MAX_KEPT) {
+            if let Some(unit) = survey.units.find(&name)?.filter(|unit| !unit.masked) {
+                found.push(Word { value: name, origin: Origin::file(unit.path) });
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The first device that zram-generator makes into swap. An empty file in `/etc` turns it off.
+fn zram(survey: &Survey) -> Result<Option<Word>, Gap> {
+    if survey.root.is_live() && !survey.has(ZRAM_GENERATOR) {
+        return Ok(None);
+    }
+    for directory in ["/etc", "/usr/lib"] {
+        let path = format!("{directory}/systemd/zram-generator.conf");
+        let Some(file) = survey.root.read_optional(&path, Format::Unit)? else { continue };
+        let entries = unit::parse(&file.bytes, unit::LATEST).entries;
+        let is_swap = |device: &str| {
+            !entries.iter().any(|e| {
+                e.section == device
+                    && matches!(&*e.key, "mount-point" | "fs-type")
+                    && e.value != "swap"
+            })
+        };
+        let text = file.text();
+        let devices = numbered(&text).filter_map(|(line, text)| {
+            Some((line, text.trim().strip_prefix('[')?.strip_suffix(']')?))
+        });
+        let device =
+            devices.take(MAX_KEPT).find(|(_, name)| name.starts_with("zram") && is_swap(name));
+        return Ok(device.map(|(line, name)| Word {
+            value: format!("/dev/{name}"),
+            origin: file.origin(line),
+        }));
+    }
+    Ok(None)
+}
+
+/// The unit that systemd makes of an entry in fstab.
+fn unit_name(source: &str) -> String {
+    let path = match source.split_once('=') {
+        Some((tag, value)) => {
+            format!("dev/disk/by-{}/{}", tag.to_lowercase(), value.trim_matches('"'))
+        }
+        None => source.trim_matches('/').to_owned(),
+    };
+    let escape = |byte: u8| match byte {
+        b'/' => "-".into(),
+        _ if byte.is_ascii_alphanumeric() || b":_.".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    path.bytes().take(200).map(escape).chain([".swap".into()]).collect()
+}

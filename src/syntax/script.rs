@@ -1,0 +1,145 @@
+//! The part of the shell's language that a wrapper around one program needs: simple commands,
+//! quotes and plain variables.
+
+use super::envfile::is_variable_name;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Word {
+    pub line: u32,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Text(String),
+    /// The name is `@` for the script's arguments.
+    Variable {
+        name: String,
+        quoted: bool,
+    },
+    /// Only running it would tell: `$(hostname)`, `${A:-b}`.
+    Opaque,
+}
+
+/// The words of each command, without redirections. `None` for what goes beyond that: a subshell,
+/// a function, a here-document, an open quote.
+pub fn parse(text: &str) -> Option<Vec<Vec<Word>>> {
+    let mut input = Input { rest: text, line: 1 };
+    let (mut commands, mut words, mut redirected) = (Vec::new(), Vec::new(), false);
+    while let Some(c) = input.peek() {
+        let past_digit =
+            input.rest.strip_prefix(|c: char| c.is_ascii_digit()).unwrap_or(input.rest);
+        match c {
+            '(' | ')' => return None,
+            _ if past_digit.starts_with("<<") => return None,
+            _ if past_digit.starts_with(['<', '>']) => {
+                input.rest = past_digit.trim_start_matches(['<', '>', '&']);
+                redirected = true;
+            }
+            '#' => input.rest = input.rest.trim_start_matches(|c| c != '\n'),
+            '\\' if input.rest.starts_with("\\\n") => drop(input.until('\n')),
+            ' ' | '\t' => drop(input.next()),
+            '\n' | ';' | '&' | '|' => {
+                input.next();
+                commands.extend((!words.is_empty()).then(|| std::mem::take(&mut words)));
+            }
+            _ => words.extend(Some(input.word()?).filter(|_| !std::mem::take(&mut redirected))),
+        }
+    }
+    commands.extend((!words.is_empty()).then_some(words));
+    Some(commands)
+}
+
+struct Input<'a> {
+    rest: &'a str,
+    line: u32,
+}
+
+impl Input<'_> {
+    fn peek(&self) -> Option<char> {
+        self.rest.chars().next()
+    }
+
+    fn next(&mut self) -> Option<char> {
+        let c = self.peek()?;
+        self.rest = &self.rest[c.len_utf8()..];
+        self.line += u32::from(c == '\n');
+        Some(c)
+    }
+
+    fn until(&mut self, end: char) -> Option<String> {
+        let (text, rest) = self.rest.split_once(end)?;
+        self.line += (text.matches('\n').count() + usize::from(end == '\n')) as u32;
+        self.rest = rest;
+        Some(text.to_owned())
+    }
+
+    fn word(&mut self) -> Option<Word> {
+        let (line, mut parts, mut quoted) = (self.line, Vec::new(), false);
+        while self.peek().is_some_and(|c| quoted || !" \t\n;&|()<>".contains(c)) {
+            let part = match self.next()? {
+                '"' => {
+                    quoted = !quoted;
+                    Part::Text(String::new())
+                }
+                '\'' if !quoted => Part::Text(self.until('\'')?),
+                '`' => self.until('`').map(|_| Part::Opaque)?,
+                '$' => self.expansion(quoted)?,
+                '\\' => match self.next()? {
+                    '\n' => continue,
+                    c if quoted && !"\"\\$`".contains(c) => Part::Text(format!("\\{c}")),
+                    c => Part::Text(c.into()),
+                },
+                c => Part::Text(c.into()),
+            };
+            match (parts.last_mut(), part) {
+                (Some(Part::Text(text)), Part::Text(more)) => text.push_str(&more),
+                (_, part) => parts.push(part),
+            }
+        }
+        (!quoted).then_some(Word { line, parts })
+    }
+
+    /// What follows a `$`.
+    fn expansion(&mut self, quoted: bool) -> Option<Part> {
+        let name = match self.peek() {
+            Some('(') => return self.until(')').map(|_| Part::Opaque),
+            Some('{') => self.until('}')?.split_off(1),
+            Some('@' | '*' | '$' | '?' | '#' | '!' | '0'..='9') => self.next()?.into(),
+            _ => {
+                let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+                let (name, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+                self.rest = rest;
+                name.to_owned()
+            }
+        };
+        Some(match name.as_str() {
+            "" => Part::Text("$".into()),
+            _ if name == "@" || is_variable_name(&name) => Part::Variable { name, quoted },
+            _ => Part::Opaque,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_commands_and_drops_redirections() {
+        let commands =
+            parse("#!/bin/sh\nset -e; exec k \\\n 'a b'\"$C\" $(x y) >/log 2>&1\n").unwrap();
+        let [_, exec] = &commands[..] else { panic!("{commands:?}") };
+        let variable = Part::Variable { name: "C".into(), quoted: true };
+        assert_eq!((exec.len(), exec[2].line), (4, 3));
+        assert_eq!(exec[2].parts[..2], [Part::Text("a b".into()), variable]);
+        assert_eq!(exec[3].parts, [Part::Opaque]);
+    }
+
+    #[test]
+    fn gives_up_on_the_rest() {
+        for text in ["f() { x; }", "cat <<EOF", "a 'b", "a \"b", "a ${b"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}
