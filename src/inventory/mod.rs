@@ -1,15 +1,88 @@
 //! Judges an openshift-ansible inventory before it is installed.
+//!
+//! An inventory holds secrets. So nothing here is `Serialize` or `Debug`, a value is quoted only
+//! where its variable is known to be harmless, and Ansible's own error text is never passed on.
 
-use crate::check::{Check, Checked};
+mod ansible;
+mod check;
+mod listing;
+mod locate;
+mod model;
+mod node_groups;
+mod release;
+mod resolve;
+mod scheduling;
+mod tally;
+mod value;
+
+use std::path::PathBuf;
+
+pub use check::CHECKS;
+pub use model::Inventory;
+use release::{Basis, Release};
+
+use crate::{
+    check::{Check, Checked, Finding, Status},
+    config::Config,
+    facts::{Gap, When},
+};
 
 #[derive(clap::Args)]
-pub struct Args {}
-
-pub struct Inventory {}
-
-pub const CHECKS: &[Check<Inventory>] = &[];
+pub struct Args {
+    /// What you give to Ansible's -i, or the saved JSON of `ansible-inventory --list --export`
+    #[arg(short = 'i', long = "inventory", value_name = "PATH", required = true, num_args = 1..)]
+    paths: Vec<PathBuf>,
+    /// The openshift-ansible release to judge by, such as 3.11 [default: the inventory's own]
+    #[arg(long, value_name = "VERSION")]
+    release: Option<Release>,
+    /// Also look the nodes' names up, through this machine's resolver
+    #[arg(long)]
+    resolve: bool,
+}
 
 /// A heading for the report, and the results. An `Err` is printed, and exits 2.
-pub async fn run(_args: Args) -> Result<(String, Vec<Checked>), String> {
-    Err("not built yet".into())
+pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
+    let paths = Vec::from_iter(args.paths.iter().map(|path| path.display().to_string())).join(", ");
+    let listings = match listing::read(&args.paths) {
+        Ok(listings) => listings,
+        Err(listing::Error::Bad(why)) => return Err(why),
+        Err(listing::Error::Unseen(why)) => {
+            let unseen = |id| Checked::run(id, &Config::default(), 0, || Err(Gap::unknown(&why)));
+            return Ok((paths, CHECKS.iter().map(|check| unseen(check.id)).collect()));
+        }
+    };
+    let mut inventory = Inventory::new(listings, args.paths)?;
+    let basis = Basis::of(&inventory, args.release)?;
+    inventory.release = basis.newest();
+    if args.resolve {
+        inventory.answers = resolve::look_up(&inventory).await;
+    }
+    let checks = CHECKS.iter().map(|check| judge(check, &mut inventory, &basis)).collect();
+    Ok((format!("{paths} ({basis})"), checks))
+}
+
+/// Runs a check under each release that the inventory may be for. Where they disagree, the
+/// answer is `unknown`.
+fn judge(check: &Check<Inventory>, inventory: &mut Inventory, basis: &Basis) -> Checked {
+    let config = Config::default();
+    let under = |&release: &Release| {
+        inventory.release = release;
+        (release, Checked::run(check.id, &config, 0, || (check.run)(inventory, &config)))
+    };
+    let mut results: Vec<_> = basis.releases.iter().map(under).collect();
+    results.sort_by_key(|(_, checked)| checked.status);
+    let mildest = results[0].1.status.max(Status::Pass);
+    let (release, mut worst) = results.pop().expect("there is a release");
+    if worst.status > mildest {
+        for finding in worst.findings.iter_mut().filter(|finding| finding.status > mildest) {
+            let message = format!(
+                "the inventory names no release, so give --release. Under {release}: {}",
+                finding.message
+            );
+            let origin = finding.origin.take();
+            *finding = Finding { origin, ..Finding::unknown(When::Now, message) };
+        }
+        worst.status = Status::Unknown;
+    }
+    worst
 }
