@@ -1,7 +1,10 @@
 //! YAML and JSON as Go programs read them: libyaml's grammar, which go-yaml is a port of, with
 //! YAML 1.1 scalars (`yes` is true, `0644` is octal), merge keys, and the last duplicate winning.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    io::{Chain, Read},
+};
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 
@@ -128,7 +131,7 @@ struct Anchor {
 
 struct Reader<'a> {
     bytes: &'a [u8],
-    parser: Parser<&'a [u8]>,
+    parser: Parser<Chain<&'a [u8], &'static [u8]>>,
     anchors: HashMap<String, Anchor>,
     spent: usize,
     /// The deepest level reached inside the node being read.
@@ -138,7 +141,10 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(bytes: &'a [u8]) -> Self {
         let mut parser = Parser::new();
-        parser.set_input(bytes);
+        // libyaml-safer panics where the input ends inside a block scalar's line.
+        let may_end_in_block = !bytes.ends_with(b"\n")
+            && str::from_utf8(bytes).is_ok_and(|text| text.contains(['|', '>']));
+        parser.set_input(bytes.chain(if may_end_in_block { &b"\n"[..] } else { b"" }));
         Self { bytes, parser, anchors: HashMap::new(), spent: 0, deepest: 0 }
     }
 
@@ -322,6 +328,12 @@ mod tests {
 
     fn value(text: &str) -> Value {
         parse(format!("k: {text}").as_bytes()).unwrap().get("k").unwrap().value.clone()
+    }
+
+    #[test]
+    fn a_block_scalar_may_end_the_file_without_a_line_break() {
+        let file = parse(b"a: |-\n  text").unwrap();
+        assert_eq!(file.get("a").unwrap().as_str(), Some("text"));
     }
 
     #[test]
