@@ -87,7 +87,8 @@ fn drain(pipe: impl Read + Send + 'static) -> mpsc::Receiver<Vec<u8>> {
 
 /// What Ansible says, and what we say for it. The first match counts. Every source is also tried
 /// as YAML, so that complaint comes last.
-const CAUSES: [(&str, &str); 13] = [
+const CAUSES: [(&str, &str); 14] = [
+    ("requires the locale", "Ansible needs a UTF-8 locale, such as LC_ALL=C.UTF-8"),
     ("Inventory script (", "the inventory script failed"),
     ("failed to parse executable inventory script", "the inventory script printed no JSON"),
     ("Expected key=value", "a word stands where key=value must (quote a value that has spaces)"),

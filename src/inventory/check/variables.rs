@@ -122,6 +122,9 @@ fn deployment_type(host: &Host, minor: u32) -> Ruling {
         "origin" | "openshift-enterprise" => return Ok(None),
         "online" | "enterprise" | "atomic-enterprise" if minor <= 6 => return Ok(None),
         "" => "is not set",
+        text if text.contains('#') => {
+            "has a comment after it, which in a :vars section is part of the value"
+        }
         _ => "is not one that the installer knows",
     };
     let fix = "Set it to origin or openshift-enterprise, for all of OSEv3.";
