@@ -263,9 +263,14 @@ impl Root {
         self.access(path, true, |real| fs::metadata(real))
     }
 
+    /// Of a link itself.
+    pub fn link_metadata(&self, path: &str) -> Result<fs::Metadata, ReadError> {
+        self.access(path, false, |real| fs::symlink_metadata(real))
+    }
+
     /// Whether anything stands at the path, a dangling link included.
     pub fn exists(&self, path: &str) -> Result<bool, ReadError> {
-        Ok(optional(self.access(path, false, |real| fs::symlink_metadata(real)))?.is_some())
+        Ok(optional(self.link_metadata(path))?.is_some())
     }
 
     /// The target of a link as it is written; `None` for anything else, or nothing.

@@ -1,8 +1,23 @@
 //! The kubelet.
 
 mod args;
+mod certificate;
+mod cloud_provider;
 mod labels;
+mod node_ip;
+mod node_name;
+mod pending;
+mod swap;
 
 use super::Check;
 
-pub const CHECKS: &[Check] = &[args::CHECK, labels::CHECK];
+pub const CHECKS: &[Check] = &[
+    args::CHECK,
+    pending::CHECK,
+    cloud_provider::CHECK,
+    node_name::CHECK,
+    node_ip::CHECK,
+    labels::CHECK,
+    certificate::CHECK,
+    swap::CHECK,
+];

@@ -16,7 +16,8 @@ pub struct Kubelet {
     /// Whether the next boot starts it.
     pub enabled: Fact<bool>,
     pub flaws: Vec<Located<Flaw>>,
-    /// Of the binary that the next start runs.
+    /// The binary that the next start runs.
+    pub program: String,
     pub version: Fact<Version>,
     /// The build has flags or gates beyond upstream's.
     pub vendor_build: bool,
@@ -83,8 +84,7 @@ impl Kubelet {
 
     /// A boolean `setting`.
     pub fn switch(&self, flag: &str, key: &str) -> Result<Option<bool>, Gap> {
-        let is_on = |text: &str| matches!(text, "1" | "t" | "T" | "true" | "True" | "TRUE");
-        Ok(self.setting(flag, key)?.map(|setting| is_on(&setting.value)))
+        Ok(self.setting(flag, key)?.and_then(|setting| settings::go::boolean(&setting.value)))
     }
 }
 

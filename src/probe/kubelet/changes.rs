@@ -2,12 +2,15 @@
 
 use std::{
     collections::BTreeMap,
+    fs::Metadata,
     hash::{DefaultHasher, Hash, Hasher},
-    time::{Duration, SystemTime},
+    os::unix::fs::MetadataExt,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use super::{process::Process, survey::Survey};
 use crate::{
+    facts::{Gap, Version, kubelet::Kubelet},
     probe::Format,
     syntax::yaml::{self, Node, Value},
 };
@@ -17,24 +20,57 @@ const SLACK: Duration = Duration::from_millis(30);
 
 /// What the files meant while they were still as the process had read them. Only a daemon can know.
 #[derive(Clone, Default)]
-pub struct Meanings {
+pub struct AtStart {
     pid: u32,
     digests: BTreeMap<String, (SystemTime, u64)>,
+    version: Option<Version>,
+}
+
+impl AtStart {
+    /// The running version, as that of the binary on disk from when it was still the same file.
+    /// `None` if it was replaced before we saw it.
+    pub fn version(
+        &mut self,
+        survey: &Survey,
+        process: &Process,
+        kubelet: &Kubelet,
+    ) -> Option<Result<Version, Gap>> {
+        let resolved = survey.root.resolve(&kubelet.program).ok()?;
+        // A package keeps a file's time of modification, but cannot keep this one.
+        let is_newer = |path: &String| {
+            let changed = |meta: Metadata| {
+                UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32)
+            };
+            survey.root.link_metadata(path).is_ok_and(|meta| is_after_start(changed(meta), process))
+        };
+        if resolved.links.iter().chain([&resolved.path]).any(is_newer) {
+            return self.version.map(Ok);
+        }
+        self.version = self.version.or(kubelet.version.known().copied());
+        Some(
+            self.version
+                .ok_or_else(|| Gap::skip("the binary has not changed, and shows no version")),
+        )
+    }
+}
+
+/// A time that is yet to come only shows that the clock was set back.
+fn is_after_start(time: SystemTime, process: &Process) -> bool {
+    time > process.started + SLACK && time <= SystemTime::now()
 }
 
 pub fn since(
     survey: &Survey,
     process: &Process,
-    mut meanings: Option<&mut Meanings>,
+    mut at_start: Option<&mut AtStart>,
 ) -> Vec<String> {
-    if let Some(meanings) = meanings.as_mut().filter(|meanings| meanings.pid != process.pid) {
-        **meanings = Meanings { pid: process.pid, ..Meanings::default() };
+    if let Some(at_start) = at_start.as_mut().filter(|at_start| at_start.pid != process.pid) {
+        **at_start = AtStart { pid: process.pid, ..AtStart::default() };
     }
     let mut has_changed = |path: &String| {
         let modified = survey.root.metadata(path).ok()?.modified().ok()?;
-        // A time that is yet to come only shows that the clock was set back.
-        let newer = modified > process.started + SLACK && modified <= SystemTime::now();
-        let Some(Meanings { digests, .. }) = &mut meanings else { return Some(newer) };
+        let newer = is_after_start(modified, process);
+        let Some(AtStart { digests, .. }) = &mut at_start else { return Some(newer) };
         match digests.get(path) {
             Some(&(time, before)) => Some(time != modified && digest(survey, path)? != before),
             None if newer => Some(true),

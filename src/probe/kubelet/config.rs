@@ -14,7 +14,6 @@ use crate::{
         },
     },
     probe::Format,
-    syntax::yaml,
 };
 
 /// Of the directories under `--config-dir`.
@@ -48,8 +47,9 @@ pub fn read(
     for Word { value: path, origin } in paths {
         match survey.need("config file", &path, Format::Yaml, &origin) {
             Ok(file) => {
-                gap = gap.or(yaml::parse(&file.bytes).err().map(|_| broken()));
-                configs.push(ConfigFile::parse(&path, &file.bytes));
+                let config = ConfigFile::parse(&path, &file.bytes);
+                gap = gap.or(config.content.as_ref().err().map(|_| broken()));
+                configs.push(config);
                 survey.inputs.push(path);
             }
             Err(missing) => gap = Some(missing),

@@ -35,7 +35,7 @@ type Word = Located<String>;
 #[derive(Clone, Default)]
 pub struct Memory {
     binaries: binary::Cache,
-    meanings: changes::Meanings,
+    at_start: changes::AtStart,
 }
 
 pub async fn probe(
@@ -68,13 +68,14 @@ fn describe(
         let environment = Environment::of(survey, service)?;
         (profile.launch)(survey, service, environment)
     });
-    let (service, program) =
-        (service.unwrap_or_default(), launch.as_ref().ok().map(|l| &*l.program));
+    let service = service.unwrap_or_default();
+    let program = launch.as_ref().map_or("/usr/bin/kubelet", |launch| &launch.program);
     let version = version::on_disk(survey, profile, program, given, &mut memory.binaries);
     let mut kubelet = Kubelet {
         unit: found.name.clone(),
         enabled: found.starts_at_boot(survey).into(),
         vendor_build: matches!(profile.platform, Platform::OpenShift3 | Platform::OpenShift4),
+        program: program.to_owned(),
         version: version.into(),
         flags_gap: survey.flags_gap.take(),
         machine_cloud: cloud::from_dmi(survey.root),
@@ -115,8 +116,15 @@ fn running(
     memory: &mut Memory,
     daemon: bool,
 ) -> Running {
+    let mut changed = changes::since(survey, &process, daemon.then_some(&mut memory.at_start));
+    // `/proc/PID/exe` needs CAP_SYS_PTRACE, which the service does without.
     let version = memory.binaries.version(survey.root, &format!("/proc/{}/exe", process.pid));
-    let changed = changes::since(survey, &process, daemon.then_some(&mut memory.meanings));
+    let version = version.or_else(|_| {
+        memory.at_start.version(survey, &process, kubelet).unwrap_or_else(|| {
+            changed.push(kubelet.program.clone());
+            Err(Gap::skip("its binary has been replaced"))
+        })
+    });
     let (command, comparable) = match (&process.arguments, kubelet.next.known()) {
         (Some(words), _) => (CommandLine::parse(words, version.clone().ok()), launch.comparable),
         (None, Some(next)) if changed.is_empty() => (next.command.clone(), Comparable::Not),

@@ -10,12 +10,11 @@ use crate::{
 pub fn on_disk(
     survey: &Survey,
     profile: &Profile,
-    program: Option<&str>,
+    program: &str,
     given: Option<Version>,
     binaries: &mut Cache,
 ) -> Result<Version, Gap> {
     let root = survey.root;
-    let program = program.filter(|program| !program.is_empty()).unwrap_or("/usr/bin/kubelet");
     root.watch(program, Format::State);
     binaries.version(root, program).or_else(|gap| {
         let elsewhere = given.or_else(|| (profile.version)(survey)).or_else(|| packaged(survey));

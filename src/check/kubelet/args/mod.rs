@@ -1,16 +1,56 @@
 //! kubelet.args
 
 mod judge;
+mod service;
 
 use crate::{
-    check::Check,
-    facts::{Gap, Topic},
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{Fact, Facts, Gap, Topic, When},
 };
 
 pub const CHECK: Check = Check {
     id: "kubelet.args",
-    title: "",
-    explain: "## What it looks at ## Why it matters ## How to fix it",
+    title: "The kubelet's next start will succeed, with the settings that the files ask for",
+    explain: "\
+## What it looks at
+The command line that systemd will build from the kubelet's unit, drop-ins and
+environment files, or that OpenShift 3, k3s or RKE2 will build from its config.
+Each flag, feature gate and config key is judged as the installed version of the
+kubelet will judge it, and with `--upgrade-to` as that version will. It also asks
+whether the files that the start needs are there, and whether the service starts
+at boot.
+
+It warns of a line that is passed over or overridden without a word: `export` in
+an environment file, a misspelt key, a variable that is set twice.
+
+## Why it matters
+The kubelet reads all this once, as it starts. A bad edit or a new package does
+no harm until the next restart, often weeks later and on many nodes at once.
+
+## How to fix it
+Correct the line that the finding names. After a change to a unit or a drop-in,
+run `systemctl daemon-reload`. `nodevet facts` lists every flag with the file
+and line that it comes from.",
     needs: &[Topic::Kubelet],
-    run: |_, _| Err(Gap::skip("not built yet")),
+    run,
 };
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let kubelet = facts.kubelet.get()?;
+    let mut findings = service::judge(kubelet);
+    let gaps = match &kubelet.next {
+        Fact::Known(settings) => {
+            findings.extend(judge::judge(kubelet, settings, config.upgrade_to));
+            [kubelet.flags_gap.clone(), kubelet.config_gap.clone()]
+        }
+        Fact::Missing(gap) => [Some(gap.clone()), None],
+    };
+    let mut gaps = gaps.into_iter().flatten();
+    findings.extend(gaps.clone().filter_map(|gap| Finding::of_gap(When::Restart, gap)));
+    // What was seen is sound, which says nothing of the rest.
+    match gaps.next() {
+        Some(gap @ Gap::Skip(_)) if !findings.iter().any(|f| f.status.is_alarm()) => Err(gap),
+        _ => Ok(findings),
+    }
+}

@@ -1,0 +1,137 @@
+//! kubelet.certificate
+
+use crate::{
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{
+        Facts, Gap, Platform, Topic, When,
+        kubelet::{Certificate, Subject},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "kubelet.certificate",
+    title: "The kubelet's client certificate is in date, and will be renewed in time",
+    explain: "\
+## What it looks at
+The certificate that the kubelet signs in with. With rotation on, the kubelet
+renews it between 70% and 90% of its life, so an older one is overdue. With
+rotation off, which is no fault, the warning comes 30 days before it expires.
+
+## Why it matters
+With an expired certificate the node goes NotReady, and can no longer ask for a
+new one: somebody has to sign it in again by hand.
+
+## How to fix it
+Look for the node's request in `kubectl get csr`, and approve it. After expiry,
+give the node a new bootstrap kubeconfig and restart the kubelet. k3s and RKE2
+renew the certificate when their service restarts.",
+    needs: &[Topic::Kubelet, Topic::Host],
+    run,
+};
+
+const NOTICE: i64 = 30 * 24 * 3600;
+/// Clocks differ a little, and a certificate starts when it is signed.
+const SKEW: i64 = 300;
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let kubelet = facts.kubelet.get()?;
+    let Certificate { origin, content } = kubelet.certificate.get()?;
+    let renew = match facts.platform {
+        Platform::K3s | Platform::Rke2 => "Restart the service, which fetches a new certificate.",
+        Platform::OpenShift3 => "Renew it with openshift-ansible's certificate playbooks.",
+        _ => {
+            "Give the node a new bootstrap kubeconfig or certificate for the same name, and restart the kubelet."
+        }
+    };
+    let finding = match content {
+        Ok(subject) => judge(
+            subject,
+            facts.now,
+            kubelet.switch("rotate-certificates", "rotateCertificates"),
+            renew,
+        )?,
+        Err(why) => {
+            let message = format!("the kubelet cannot use its client certificate: {why}");
+            Some(Finding::fail(
+                kubelet.bites(),
+                message,
+                format!("Restore it. Failing that: {renew}"),
+            ))
+        }
+    };
+    Ok(Vec::from_iter(finding.map(|finding| finding.at(origin))))
+}
+
+fn judge(
+    subject: &Subject,
+    now: i64,
+    rotates: Result<Option<bool>, Gap>,
+    renew: &str,
+) -> Result<Option<Finding>, Gap> {
+    let Subject { not_before, not_after, .. } = subject;
+    let (start, end) = (not_before.as_second(), not_after.as_second());
+    let (overdue, near) = (now - start > (end - start) / 10 * 9, end - now < NOTICE);
+    if now > end {
+        return Ok(Some(Finding::fail(
+            When::Now,
+            format!("the client certificate expired at {not_after}"),
+            renew,
+        )));
+    } else if now + SKEW < start {
+        let message = format!("the client certificate is not valid before {not_before}");
+        return Ok(Some(Finding::fail(
+            When::Now,
+            message,
+            "Set this node's clock right, or the signer's.",
+        )));
+    }
+    // Where both rules agree, it does not matter whether rotation could be seen.
+    let rotates = if overdue == near { rotates.ok().flatten() } else { rotates? };
+    let (message, fix) = match rotates {
+        Some(true) if overdue => (
+            format!("the client certificate is overdue for rotation, and expires at {not_after}"),
+            "Look for this node's request in `kubectl get csr`, and approve it.",
+        ),
+        None | Some(false) if near => {
+            (format!("the client certificate expires at {not_after}"), renew)
+        }
+        _ if subject.node_name.is_some() && !subject.in_nodes_group => (
+            "the client certificate lacks O=system:nodes, so the Node authorizer grants it nothing"
+                .into(),
+            renew,
+        ),
+        _ => return Ok(None),
+    };
+    Ok(Some(Finding::warn(When::Now, message, fix)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Status;
+
+    #[test]
+    fn a_short_life_is_sound_where_it_is_rotated() {
+        const DAY: i64 = 24 * 3600;
+        for (life, age, rotates, expected) in [
+            (365, 300, true, None),
+            (365, 330, true, Some(Status::Warn)),
+            (365, 330, false, None),
+            (365, 340, false, Some(Status::Warn)),
+            (10, 5, true, None),
+            (10, 11, true, Some(Status::Fail)),
+            (10, -1, true, Some(Status::Fail)),
+        ] {
+            let time = |days| jiff::Timestamp::from_second(days * DAY).unwrap();
+            let subject = Subject {
+                node_name: None,
+                in_nodes_group: true,
+                not_before: time(0),
+                not_after: time(life),
+            };
+            let finding = judge(&subject, age * DAY, Ok(Some(rotates)), "renew").unwrap();
+            assert_eq!(finding.map(|f| f.status), expected, "{life} {age} {rotates}");
+        }
+    }
+}

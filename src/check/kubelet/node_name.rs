@@ -1,0 +1,84 @@
+//! kubelet.node-name
+
+use crate::{
+    check::{Check, Finding, Outcome, node_name_fault, shell_word},
+    config::Config,
+    facts::{
+        Facts, Gap, Topic, When,
+        kubelet::{NameSource, NodeName},
+    },
+    syntax::secret,
+};
+
+pub const CHECK: Check = Check {
+    id: "kubelet.node-name",
+    title: "The node's name is valid, and is the name in its client certificate",
+    explain: "\
+## What it looks at
+The name that the kubelet's next start will register: `--hostname-override`
+(`nodeName` on OpenShift 3, `node-name` on k3s and RKE2), or else the hostname,
+in lower case. It must be a valid RFC 1123 name of at most 63 characters, and the
+name in the client certificate, `system:node:NAME`.
+
+## Why it matters
+The API server lets a kubelet act only as the node that its certificate names.
+Under any other name it is refused, the old Node goes NotReady, and its pods are
+evicted. A running kubelet keeps its name, so a rename shows only at the next
+restart.
+
+## How to fix it
+Give the node back the name in its certificate, as its hostname or as an
+override. To rename a node, drain it, delete the Node, and join it again.",
+    needs: &[Topic::Kubelet, Topic::Host],
+    run,
+};
+
+/// The name is also the value of the label `kubernetes.io/hostname`.
+const MAX_LABEL: usize = 63;
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let kubelet = facts.kubelet.get()?;
+    let NodeName { name, source } = kubelet.node_name.get()?;
+    let host = facts.host.known();
+    let origin = match source {
+        NameSource::Cloud => return Err(Gap::skip("the cloud provider names this node")),
+        NameSource::Hostname if host.is_some_and(|host| host.is_unnamed(name)) => {
+            return Err(Gap::skip("the host has no name; see hostname.valid"));
+        }
+        NameSource::Hostname => {
+            let written = host.and_then(|host| host.static_name.known()?.as_ref());
+            written.filter(|w| w.value.eq_ignore_ascii_case(name)).map(|w| w.origin.clone())
+        }
+        NameSource::Override(origin) => Some(origin.clone()),
+    };
+    let in_force =
+        kubelet.process().is_some_and(|running| running.node_name.as_ref() == Some(name));
+    let when = if in_force { When::Now } else { kubelet.bites() };
+    let certified = kubelet.certified_name.known().and_then(Option::as_deref);
+    let too_long =
+        || (name.len() > MAX_LABEL).then(|| format!("is longer than {MAX_LABEL} characters"));
+    let shown = secret::scrub(name);
+    let message = match (node_name_fault(name).or_else(too_long), certified) {
+        (Some(fault), _) => format!("the node name {shown} {fault}, so the API server refuses it"),
+        (None, Some(certified)) if certified != name => format!(
+            "the kubelet takes the name {shown}, and its client certificate is for {certified}"
+        ),
+        _ => return kubelet.certified_name.get().map(|_| Vec::new()),
+    };
+    let own = certified.filter(|own| own != name && node_name_fault(own).is_none());
+    Ok(vec![Finding { origin, ..Finding::fail(when, message, fix(own, source)) }])
+}
+
+fn fix(certified: Option<&str>, source: &NameSource) -> String {
+    match (certified, source) {
+        (Some(name), NameSource::Override(origin)) => {
+            format!("Set the name at {origin} back to {name}.")
+        }
+        (Some(name), _) => format!(
+            "Run `hostnamectl set-hostname {}`, or keep the new hostname and give the kubelet \
+             that name as an override.",
+            shell_word(name)
+        ),
+        (None, _) => "Choose a name of a-z, 0-9, `-` and `.`, and join the node under it.".into(),
+    }
+}

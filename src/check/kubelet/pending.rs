@@ -1,0 +1,103 @@
+//! kubelet.pending
+
+use std::collections::BTreeSet;
+
+use super::{args, cloud_provider, labels};
+use crate::{
+    check::{Check, Finding, Outcome, Status, shell_word},
+    config::Config,
+    facts::{
+        Fact, Facts, Gap, Origin, Topic, When,
+        kubelet::{Comparable, Running, settings::CommandLine},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "kubelet.pending",
+    title: "The running kubelet is what its next start would give",
+    explain: "\
+## What it looks at
+The running kubelet against its next start: the flags, by meaning, so that order
+and spelling do not count; the version of the binary; and whether a config file
+has changed since the kubelet started. The daemon compares such a file by
+meaning. `--check` has only its time of change to go by.
+
+## Why it matters
+The node does not run what its files say. The change takes effect at a restart
+that nobody planned for it, such as a crash or a reboot.
+
+## How to fix it
+Restart the kubelet at a time of your choosing, which leaves the pods running,
+or undo the change. Drain the node first if the minor version changes.",
+    needs: &[Topic::Kubelet],
+    run,
+};
+
+/// What a launcher passes on only when its config asks for it.
+const NEVER_ADDED: [&str; 3] = ["cloud-provider", "cloud-config", "node-labels"];
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let kubelet = facts.kubelet.get()?;
+    let running =
+        kubelet.running.get()?.as_ref().ok_or_else(|| Gap::skip("the kubelet is not running"))?;
+    let restart =
+        format!("systemctl daemon-reload && systemctl restart {}", shell_word(&kubelet.unit));
+    let fix = format!("Apply it with `{restart}`, or undo the change.");
+    let warn = |message: String| Finding::warn(When::Restart, message, &fix);
+
+    let mut findings = Vec::new();
+    for (message, origin) in differences(running, &kubelet.next.get()?.command) {
+        findings.push(Finding { origin, ..warn(message) });
+    }
+    for path in &running.changed {
+        if !findings.iter().filter_map(|f| f.origin.as_ref()).any(|origin| origin.path == *path) {
+            findings.push(
+                warn(format!("{path} has changed since the kubelet started"))
+                    .at(&Origin::file(path)),
+            );
+        }
+    }
+    if let (Fact::Known(old), Fact::Known(new)) = (&running.version, &kubelet.version)
+        && old != new
+    {
+        let message = format!("kubelet {old} is running, and the next start runs {new}");
+        let drain = if old.minor == new.minor { "" } else { "Drain the node first. " };
+        findings.push(
+            Finding::warn(When::Restart, message, format!("{drain}{fix}"))
+                .at(&Origin::file(&kubelet.program)),
+        );
+    }
+    // To advise a restart would be to advise an outage.
+    let fails = |check: &&Check| {
+        let findings = (check.run)(facts, config).unwrap_or_default();
+        findings.iter().any(|f| f.status == Status::Fail && f.when == When::Restart)
+    };
+    let others = [&args::CHECK, &labels::CHECK, &cloud_provider::CHECK];
+    if let Some(check) = others.into_iter().filter(|_| !findings.is_empty()).find(fails) {
+        return Err(Gap::skip(format!("the next start differs, and will fail; see {}", check.id)));
+    }
+    findings.extend(kubelet.config_gap.clone().and_then(|gap| Finding::of_gap(When::Restart, gap)));
+    Ok(findings)
+}
+
+fn differences(running: &Running, next: &CommandLine) -> Vec<(String, Option<Origin>)> {
+    let (old, new) = (running.command.meaning(), next.meaning());
+    let counts = |name: &&String| match running.comparable {
+        Comparable::Wholly => true,
+        Comparable::WhereSet => new.contains_key(*name) || NEVER_ADDED.contains(&name.as_str()),
+        Comparable::Not => false,
+    };
+    let difference = |name: &String| {
+        let message = match (old.get(name), new.get(name)) {
+            (Some(old), Some(new)) if old != new => {
+                format!("the next start changes --{name} from {old:?} to {new:?}")
+            }
+            (None, Some(new)) => format!("the next start adds --{name}={new}"),
+            (Some(old), None) => format!("the next start drops --{name}={old}"),
+            _ => return None,
+        };
+        Some((message, next.get(name).map(|flag| flag.origin)))
+    };
+    let names: BTreeSet<_> = old.keys().chain(new.keys()).filter(counts).collect();
+    names.into_iter().filter_map(difference).collect()
+}

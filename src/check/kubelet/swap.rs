@@ -1,0 +1,57 @@
+//! kubelet.swap
+
+use crate::{
+    check::{Check, Finding, Outcome, shell_word},
+    config::Config,
+    facts::{Fact, Facts, Gap, Located, Topic, When},
+};
+
+pub const CHECK: Check = Check {
+    id: "kubelet.swap",
+    title: "Swap is off, and stays off, where the kubelet refuses it",
+    explain: "\
+## What it looks at
+Swap that is on, and swap that the next boot turns on: `/etc/fstab`, enabled swap
+units and zram-generator. Entries with `noauto` and masked units do not count.
+The check is skipped where `failSwapOn` is false, as on OpenShift 3, k3s and RKE2.
+
+## Why it matters
+A kubelet that finds swap exits at its start. `swapoff -a` lasts only until the
+next boot, so a node that was set up that way works until it reboots.
+
+## How to fix it
+Run `swapoff -a` and comment out the entry, or set `failSwapOn: false` in the
+kubelet's config.",
+    needs: &[Topic::Kubelet],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let kubelet = facts.kubelet.get()?;
+    let swap = kubelet.swap.get()?;
+    let mut findings = Vec::new();
+    for Located { value: device, origin } in swap.active.known().into_iter().flatten() {
+        let message = format!("swap is on ({device}), so the kubelet will not start");
+        let fix = format!("Run `swapoff {}`, or set `failSwapOn: false`.", shell_word(device));
+        findings.push(Finding::fail(kubelet.bites(), message, fix).at(origin));
+    }
+    for Located { value: device, origin } in swap.at_boot.known().into_iter().flatten() {
+        let message =
+            format!("the next boot turns on swap ({device}), and the kubelet will not start");
+        let fix = match origin.path.as_str() {
+            "/etc/fstab" => "Comment out this line, then run `systemctl daemon-reload`.".into(),
+            path if path.ends_with(".swap") => {
+                format!("Run `systemctl disable {}`.", shell_word(device))
+            }
+            _ => "Make /etc/systemd/zram-generator.conf an empty file.".into(),
+        };
+        findings.push(Finding::fail(When::Reboot, message, fix).at(origin));
+    }
+    findings.extend(swap.active.get().err().and_then(|gap| Finding::of_gap(When::Restart, gap)));
+    match &swap.at_boot {
+        Fact::Missing(gap @ Gap::Skip(_)) if findings.is_empty() => return Err(gap.clone()),
+        Fact::Missing(gap) => findings.extend(Finding::of_gap(When::Reboot, gap.clone())),
+        Fact::Known(_) => {}
+    }
+    Ok(findings)
+}
