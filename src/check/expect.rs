@@ -1,15 +1,54 @@
 //! `expect.NAME`: the operator's own assertions.
 
-use super::Outcome;
+use super::{Finding, Outcome};
 use crate::{
-    config::expect::Rule,
-    facts::{Facts, Gap, Topic},
+    config::expect::{Rule, Subject, Test},
+    facts::{Facts, Gap, Topic, When, drift::Found},
+    syntax::secret::scrub,
 };
 
-pub fn needs(_rule: &Rule) -> &'static [Topic] {
-    &[]
+pub fn needs(rule: &Rule) -> &'static [Topic] {
+    match rule.subject {
+        Subject::Fact(fact, _) if fact.starts_with("host.") || fact.starts_with("dns.") => {
+            &[Topic::Host]
+        }
+        Subject::Fact(..) => &[Topic::Kubelet],
+        Subject::File { .. } => &[],
+    }
 }
 
-pub fn run(_rule: &Rule, _facts: &Facts) -> Outcome {
-    Err(Gap::skip("not built yet"))
+pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
+    let outcome =
+        facts.expectations.get(&rule.name).ok_or_else(|| Gap::unknown("not looked at"))?.get()?;
+    if outcome.holds {
+        return Ok(Vec::new());
+    }
+    let subject = match &rule.subject {
+        Subject::Fact(fact, name) => format!("{fact}{name}"),
+        Subject::File { path, key: Some(key) } => format!("{key} in {path}"),
+        Subject::File { path, key: None } => path.clone(),
+    };
+    // What a secret is held against is a secret too.
+    let wanted = |text: &str| match outcome.found {
+        Found::Harmless(_) => scrub(text),
+        _ => "what the rule gives".into(),
+    };
+    let should = match &rule.test {
+        Test::Equals(items) => format!("equal {}", wanted(&items.join(", "))),
+        Test::Contains(text) => format!("contain {}", wanted(text)),
+        Test::Matches(pattern) => format!("match {}", wanted(pattern)),
+        Test::Present => "be present".into(),
+        Test::Absent => "be absent".into(),
+    };
+    let but = match &outcome.found {
+        Found::Nothing(why) => why.clone(),
+        Found::Hidden if rule.test == Test::Absent => "it is there".into(),
+        Found::Hidden => "it does not".into(),
+        Found::Harmless(value) if value.is_empty() => "it is empty".into(),
+        Found::Harmless(value) => format!("it is {value}"),
+    };
+    let usual = || format!("Correct {subject}, or change the [[expect]] rule named {}.", rule.name);
+    let message = format!("{subject} should {should}, but {but}");
+    let finding = Finding::fail(When::Now, message, rule.fix.clone().unwrap_or_else(usual));
+    Ok(vec![Finding { origin: outcome.origin.clone(), ..finding }])
 }

@@ -120,7 +120,7 @@ impl Daemon {
         let afresh = || Context { started: Instant::now(), ..context.clone() };
         let renewed = self.endpoint.renew(&afresh()).await;
         self.tls_trouble.note("keeping the metrics' TLS certificate up to date", renewed);
-        self.watcher.follow(&afresh()).await;
+        self.watcher.follow(&context).await;
 
         self.activity = metrics::Activity {
             runs: self.activity.runs + 1,

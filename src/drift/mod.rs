@@ -1,20 +1,109 @@
 //! The accepted baseline, and differences from it by meaning.
 
 pub mod command;
+mod compare;
+mod diff;
+mod digests;
+mod node;
+#[cfg(test)]
+mod properties;
+mod record;
+mod scope;
+mod session;
+mod state;
+mod store;
+#[cfg(test)]
+mod tests;
 
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use self::{
+    digests::Sources,
+    node::{Membership, Node},
+    scope::Scope,
+    session::{Held, Order, Session},
+    store::Store,
+};
 use crate::{
+    config::Config,
     facts::{Facts, Gap, drift::Drift},
-    probe::Context,
+    probe::{Context, Format, Root, Stamp},
 };
 
-#[derive(Default)]
-pub struct Memory {}
+/// Cheap to clone, so that a run which hangs takes nothing with it.
+#[derive(Clone, Default)]
+pub struct Memory {
+    last: Option<Arc<Last>>,
+    /// A state that could not be saved.
+    held: Option<Arc<Held>>,
+    changes_total: u64,
+}
+
+/// A result, and all that it rests on. The daemon keeps this, and not the baseline.
+struct Last {
+    inputs: (Scope, Node, Sources, Stamp),
+    files: BTreeMap<String, Format>,
+    stamp: Stamp,
+    drift: Drift,
+}
 
 /// Compares the files that `context.root` has seen with the baseline. Only a daemon writes it.
-pub async fn inspect(
-    _context: &Context,
-    _memory: &mut Memory,
-    _known: &Facts,
-) -> Result<Drift, Gap> {
-    Err(Gap::skip("not built yet"))
+pub async fn inspect(context: &Context, memory: &mut Memory, known: &Facts) -> Result<Drift, Gap> {
+    let (config, membership) = (context.config.clone(), Membership::of(known));
+    let (mut next, sources) = (memory.clone(), context.daemon.then(|| Sources::of(known)));
+    let work = move |root: &Root| {
+        let drift = match sources {
+            Some(sources) => next.watch(root, &config, membership, sources, Timestamp::now()),
+            None => Session::open(root, &config, membership, Timestamp::now())
+                .and_then(|session| session.carry_out(&Order::Look, None))
+                .map(|done| done.compared.drift),
+        };
+        Ok((drift, next))
+    };
+    let drift;
+    (drift, *memory) = context.read("the watched files", context.last_deadline(), work).await?;
+    drift.map(|drift| Drift { changes_total: memory.changes_total, ..drift })
+}
+
+impl Memory {
+    /// One of the daemon's runs.
+    fn watch(
+        &mut self,
+        root: &Root,
+        config: &Config,
+        membership: Membership,
+        sources: Sources,
+        now: Timestamp,
+    ) -> Result<Drift, Gap> {
+        let session = Session::open(root, config, membership, now)?;
+        let store = Store { root, directory: &config.state_dir };
+        root.watch(&store.baseline_path(), Format::State);
+        let inputs = (session.scope.clone(), session.node.clone(), sources, store.stamp());
+        if let Some(last) = &self.last
+            && last.inputs == inputs
+            && last.stamp == Stamp::of(root, last.files.keys())
+        {
+            last.files.iter().for_each(|(path, format)| root.watch(path, *format));
+            return Ok(last.drift.clone());
+        }
+        self.last = None;
+        let done = session.carry_out(&Order::Record, self.held.as_deref())?;
+        let digests = inputs.2.digests(root, &done.files);
+        let drift = Drift { digests, unsaved: done.unsaved, ..done.compared.drift };
+        self.changes_total += drift.changes_total;
+
+        // A file that changed a moment ago may change again within the same tick of its clock.
+        let stamp = Stamp::of(root, done.files.keys());
+        let at_rest = stamp.newest < now.as_second() - 1;
+        let baseline = &done.held.state.baseline;
+        let timeless = baseline.pause.is_none() && baseline.unsettled.is_empty();
+        if at_rest && timeless && drift.unread.is_empty() && drift.unsaved.is_none() {
+            let (files, drift) = (done.files, drift.clone());
+            self.last = Some(Arc::new(Last { inputs, files, stamp, drift }));
+        }
+        self.held = drift.unsaved.is_some().then(|| Arc::new(done.held));
+        Ok(drift)
+    }
 }

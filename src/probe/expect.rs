@@ -2,9 +2,240 @@
 
 use std::collections::BTreeMap;
 
-use super::Context;
-use crate::facts::{Fact, Facts, drift::Expectation};
+use super::{
+    Cause, Context, Format, Root,
+    meaning::{self, Setting, Value},
+};
+use crate::{
+    config::expect::{Subject, Test, regex},
+    facts::{
+        Fact, Facts, Gap, Located, Origin,
+        drift::{Expectation, Found},
+        kubelet::{Settings, settings::catalog},
+    },
+    syntax::{secret::HIDDEN, yaml},
+};
 
-pub async fn probe(_context: &Context, _known: &Facts) -> BTreeMap<String, Fact<Expectation>> {
-    BTreeMap::new()
+/// What a rule is about, as it was found.
+struct Sighting {
+    /// Or why there is none.
+    value: Result<Value, String>,
+    harmless: bool,
+    origin: Option<Origin>,
+}
+
+pub async fn probe(context: &Context, known: &Facts) -> BTreeMap<String, Fact<Expectation>> {
+    let mut outcomes = BTreeMap::new();
+    let formats =
+        if context.config.expect.is_empty() { BTreeMap::new() } else { context.root.seen().files };
+    for rule in &context.config.expect {
+        let outcome = match rule.subject.clone() {
+            Subject::Fact(fact, name) => {
+                of_fact(known, fact, &name, &rule.test).map(|it| judge(&rule.test, it))
+            }
+            Subject::File { path, key } => {
+                let (test, format) = (rule.test.clone(), formats.get(&path).copied());
+                let what = format!("the file of {}", rule.id());
+                let look = move |root: &Root| {
+                    Ok(judge(&test, of_file(root, &path, format, key.as_deref(), &test)?))
+                };
+                context.read(&what, context.last_deadline(), look).await
+            }
+        };
+        outcomes.insert(rule.name.clone(), outcome.into());
+    }
+    outcomes
+}
+
+fn judge(test: &Test, Sighting { value, harmless, origin }: Sighting) -> Expectation {
+    let value = match value {
+        Ok(value) => value,
+        Err(why) => {
+            return Expectation {
+                holds: *test == Test::Absent,
+                origin,
+                found: Found::Nothing(why),
+            };
+        }
+    };
+    let (joined, is_list) = (value.items().join(" "), matches!(value, Value::List(_)));
+    let items = if is_list { value.items() } else { vec![joined.as_str()] };
+    let holds = match test {
+        Test::Equals(wanted) => items == *wanted || value.items() == *wanted,
+        Test::Contains(wanted) if is_list => items.contains(&wanted.as_str()),
+        Test::Contains(wanted) => joined.contains(wanted),
+        Test::Matches(pattern) => {
+            regex(pattern).is_ok_and(|r| items.iter().any(|item| r.is_match(item)))
+        }
+        Test::Present => true,
+        Test::Absent => false,
+    };
+    let found = if harmless { Found::Harmless(value.render()) } else { Found::Hidden };
+    Expectation { holds, origin, found }
+}
+
+fn asks_only_presence(test: &Test) -> bool {
+    matches!(test, Test::Present | Test::Absent)
+}
+
+fn of_fact(known: &Facts, fact: &str, name: &str, test: &Test) -> Result<Sighting, Gap> {
+    let text = |text: &str| Some(Value::Text(text.into()));
+    let located =
+        |it: Option<Located<String>>| it.map(|it| (Value::Text(it.value), it.origin)).unzip();
+    let (host, kubelet) = (|| known.host.get(), || known.kubelet.get());
+    let next = || kubelet()?.next.get();
+    let (value, origin) = match fact {
+        "platform" => (kubelet().map(|_| text(known.platform.as_str()))?, None),
+        "node.name" => (text(&kubelet()?.node_name.get()?.name), None),
+        "host.name" => (text(host()?.current_name()?), None),
+        "host.static_name" => located(host()?.static_name.get()?.clone()),
+        "host.addresses" => {
+            (Some(Value::list(host()?.addresses.get()?.iter().map(ToString::to_string))), None)
+        }
+        "dns.search" => {
+            let file = host()?.resolver.get()?;
+            (Some(Value::list(file.search_list(host()?.name()))), Some(file.search_origin()))
+        }
+        "dns.nameservers" => {
+            let servers = &host()?.resolver.get()?.nameservers;
+            let list = Value::list(servers.iter().map(|server| server.address.to_string()));
+            (Some(list), servers.first().map(|server| server.origin.clone()))
+        }
+        "kubelet.version" => (text(&kubelet()?.version.get()?.to_string()), None),
+        "kubelet.label." => located(next()?.labels().remove(name)),
+        "kubelet.gate." => located(next()?.gates().remove(name)),
+        "kubelet.flag." => flag(next()?, &name.trim_start_matches('-').replace('_', "-")).unzip(),
+        _ => configured(next()?, name).unzip(),
+    };
+    let value = value.filter(|value| *value != Value::List(Vec::new()));
+    let is_hidden = |value: &Value| value.items().iter().any(|item| item.contains(HIDDEN));
+    if value.as_ref().is_some_and(is_hidden) && !asks_only_presence(test) {
+        return Err(Gap::unknown(format!(
+            "{fact}{name} may be a secret, so it is no fact; name its file and key"
+        )));
+    }
+    let harmless = match (fact, &value) {
+        ("kubelet.flag.", Some(value)) => {
+            Setting::new([format!("--{name}")], value.clone()).is_harmless(Format::Unit)
+        }
+        ("kubelet.config.", Some(value)) => {
+            Setting::new(name.split('.'), value.clone()).is_harmless(Format::Yaml)
+        }
+        _ => true,
+    };
+    Ok(Sighting { value: value.ok_or_else(|| "it is not set".into()), harmless, origin })
+}
+
+fn flag(next: &Settings, name: &str) -> Option<(Value, Origin)> {
+    let last = next.command.all(name).next_back()?;
+    let value = match last.pairs().is_some() || matches!(last.kind, "strings" | "taints") {
+        true => Value::list(next.command.meaning().remove(name)?.split_terminator(',')),
+        false => Value::Text(last.value.clone()),
+    };
+    Some((value, last.origin.clone()))
+}
+
+/// The value in force of a config key, which its flag overrides.
+fn configured(next: &Settings, key: &str) -> Option<(Value, Origin)> {
+    catalog::twin(key).and_then(|name| flag(next, name)).or_else(|| {
+        let Located { value: node, origin } = next.configured(key)?;
+        let pair = |(name, it): (String, Located<String>)| format!("{name}={}", it.value);
+        let value = match &node.value {
+            yaml::Value::Map(_) => Value::list(next.configured_pairs(key).into_iter().map(pair)),
+            yaml::Value::List(items) => {
+                Value::list(items.iter().map(|item| item.scalar().unwrap_or(HIDDEN.into())))
+            }
+            _ => Value::Text(node.scalar()?),
+        };
+        Some((value, origin))
+    })
+}
+
+/// `format` is the one in which a probe read the file, if any did.
+fn of_file(
+    root: &Root,
+    path: &str,
+    format: Option<Format>,
+    key: Option<&str>,
+    test: &Test,
+) -> Result<Sighting, Gap> {
+    let format = format.filter(|format| *format < Format::Opaque).unwrap_or(meaning::guess(path));
+    let of_kernel = path.starts_with("/proc/") || path.starts_with("/sys/");
+    let whole = |value, harmless| Sighting { value, harmless, origin: Some(Origin::file(path)) };
+    let bytes = if key.is_none() && asks_only_presence(test) {
+        root.watch(path, if of_kernel { Format::Unwatched } else { Format::State });
+        root.metadata(path).map(|_| Vec::new())
+    } else {
+        root.read(path, if of_kernel { Format::Unwatched } else { format }).map(|file| file.bytes)
+    };
+    let bytes = match bytes {
+        Err(error) if error.cause == Cause::Absent => {
+            return Ok(whole(Err("the file does not exist".into()), false));
+        }
+        other => other?,
+    };
+    let Some(key) = key else {
+        let text =
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim_end().to_owned();
+        let is_tunable = of_kernel && text.parse::<i64>().is_ok();
+        return Ok(whole(Ok(Value::Text(text)), is_tunable));
+    };
+    let format = if format == Format::Opaque { Format::Ini } else { format };
+    let (mut found, mut is_section, mut has_keys) = (Vec::new(), false, true);
+    let outcome = meaning::read(format, path, &bytes, &mut |setting| {
+        has_keys &= !(format == Format::Ini && setting.key == ["(text)"]);
+        match fit(&setting, key, format) {
+            Fit::Exact => found.push(setting),
+            Fit::Below => is_section = true,
+            Fit::Above => found.extend(
+                setting.pieces().into_iter().filter(|piece| fit(piece, key, format) == Fit::Exact),
+            ),
+            Fit::Apart => {}
+        }
+    });
+    match outcome {
+        Err(error) if error.over_limit || *test == Test::Absent => {
+            Err(Gap::unknown(format!("cannot look into {path}: {error}")))
+        }
+        Err(error) => Ok(whole(Err(format!("the file does not parse ({error})")), false)),
+        Ok(()) if !has_keys => {
+            Err(Gap::unknown(format!("{path} is in no format that has keys; leave `key` out")))
+        }
+        Ok(()) if !found.is_empty() => Ok(Sighting {
+            harmless: found.iter().all(|setting| setting.is_harmless(format)),
+            origin: Some(Origin::line(path, found[0].line)),
+            value: Ok(Value::one_or_list(found.into_iter().map(|setting| setting.value).collect())),
+        }),
+        Ok(()) if !is_section => Ok(whole(Err("it is not set".into()), false)),
+        Ok(()) if asks_only_presence(test) => Ok(whole(Ok(Value::List(Vec::new())), false)),
+        Ok(()) => Ok(whole(Err("it holds keys, not a value".into()), false)),
+    }
+}
+
+/// Where a setting stands to the key that a rule names.
+#[derive(PartialEq, Eq)]
+enum Fit {
+    Exact,
+    Below,
+    /// It may be a command line that holds the flag.
+    Above,
+    Apart,
+}
+
+fn fit(setting: &Setting, key: &str, format: Format) -> Fit {
+    let plain = |name: &str| match format {
+        Format::Gcfg | Format::Hosts => name.replace('"', "").to_lowercase(),
+        _ => name.replace('"', ""),
+    };
+    let (name, key) = (plain(&meaning::join(&setting.key)), plain(key));
+    match (name.strip_prefix(&key), key.strip_prefix(&name)) {
+        (Some(""), _) => Fit::Exact,
+        (Some(rest), _)
+            if rest.starts_with('.') && format != Format::Hosts && rest != ".(reset)" =>
+        {
+            Fit::Below
+        }
+        (_, Some(rest)) if rest.starts_with(" --") => Fit::Above,
+        _ => Fit::Apart,
+    }
 }

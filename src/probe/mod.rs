@@ -7,15 +7,18 @@ pub mod dns;
 pub mod expect;
 mod host;
 mod kubelet;
+pub mod meaning;
 pub mod nm;
 mod root;
 pub mod stall;
+mod stamp;
 mod units;
 
 use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-pub use root::{Cause, File, Format, Kind, Listing, ReadError, Root, Seen};
+pub use root::{Cause, File, Format, Kind, ReadError, Root, Seen};
+pub use stamp::Stamp;
 use tokio::time::Instant;
 
 use crate::{

@@ -12,6 +12,7 @@ use std::{
 };
 
 use nix::{errno::Errno, fcntl::OFlag};
+use serde::{Deserialize, Serialize};
 
 use super::stall;
 use crate::facts::{Gap, Origin};
@@ -22,8 +23,10 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_LINKS: usize = 40;
 const NULL: &str = "/dev/null";
 
-/// How a file's owner reads it, which tells drift what in it has meaning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How a file's owner reads it, which tells drift what in it has meaning. Where two probes
+/// differ on a file, the earlier format here counts. The baseline stores these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Format {
     /// YAML or JSON.
     Yaml,
@@ -43,6 +46,8 @@ pub enum Format {
     Nsswitch,
     /// PEM, perhaps with a private key.
     Certificate,
+    /// INI, TOML or plain lines, with comments: a file that only the config names.
+    Ini,
     /// Any change of content counts.
     Opaque,
     /// A program's own state: a change runs the checks again, and is no drift.
@@ -69,19 +74,12 @@ pub enum Kind {
     Report,
 }
 
-/// A directory whose new entries matter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Listing {
-    /// Only names that end so are read. May be empty.
-    pub suffix: &'static str,
-    pub format: Format,
-}
-
 /// What the probes asked for, whether or not it was there.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Seen {
     pub files: BTreeMap<String, Format>,
-    pub directories: BTreeMap<String, Listing>,
+    /// Those whose new entries matter, with the ending of the names that do. It may be empty.
+    pub directories: BTreeMap<String, &'static str>,
 }
 
 pub struct File {
@@ -193,7 +191,10 @@ impl Root {
     /// Remembers a path that matters without being read, such as a link that enables a unit.
     pub fn watch(&self, path: &str, format: Format) {
         if format != Format::Unwatched {
-            self.with_seen(|seen| seen.files.insert(path.to_owned(), format));
+            self.with_seen(|seen| {
+                let known = seen.files.entry(path.to_owned()).or_insert(format);
+                *known = format.min(*known);
+            });
         }
     }
 
@@ -238,8 +239,10 @@ impl Root {
         format: Format,
     ) -> Result<Vec<String>, ReadError> {
         if format != Format::Unwatched {
-            let listing = Listing { suffix, format };
-            self.with_seen(|seen| seen.directories.insert(directory.to_owned(), listing));
+            self.with_seen(|seen| {
+                let known = seen.directories.entry(directory.to_owned()).or_insert(suffix);
+                *known = if *known == suffix { suffix } else { "" };
+            });
         }
         let names = self.access(directory, true, |real| {
             let mut names = Vec::new();

@@ -48,6 +48,6 @@ impl std::fmt::Display for SyntaxError {
 
 /// The lines of a text, numbered from 1. Only LF ends a line: a CR before it is kept, because
 /// owners differ on what it means.
-pub fn numbered(text: &str) -> impl Iterator<Item = (u32, &str)> {
+pub fn numbered(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
     (1..).zip(text.split_terminator('\n'))
 }

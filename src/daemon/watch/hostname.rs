@@ -21,6 +21,10 @@ impl Hostname {
     pub fn open(&mut self) {
         if self.file.is_none() {
             // The file is always readable; a change is a priority event.
+            #[expect(
+                deprecated,
+                reason = "its successor is unsafe; with an owned `File` this is sound"
+            )]
             let register = |file| AsyncFd::with_interest(file, Interest::PRIORITY);
             self.file = File::open("/proc/sys/kernel/hostname").and_then(register).ok();
         }

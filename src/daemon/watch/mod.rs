@@ -8,8 +8,6 @@ mod plan;
 mod tests;
 
 use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    os::unix::fs::MetadataExt,
     sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
@@ -18,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{
     facts::Gap,
-    probe::{Context, Root, Seen, stall},
+    probe::{Context, Root, Seen, Stamp, stall},
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -40,7 +38,7 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    /// After each run: watches what `context.root` has seen.
+    /// After each run: watches what `context.root` has seen since `context.started`.
     pub async fn follow(&mut self, context: &Context) {
         if context.root.is_live() {
             self.hostname.open();
@@ -93,7 +91,7 @@ struct Poller {
     root: Root,
     due: Instant,
     /// `None` at first, which counts as a change: the run read the files before this saw them.
-    stamp: Option<u64>,
+    stamp: Option<Stamp>,
 }
 
 impl Poller {
@@ -103,7 +101,9 @@ impl Poller {
             sleep_until(poller.due).await;
             poller.due = Instant::now() + POLL;
             let (root, seen) = (poller.root.clone(), seen.clone());
-            let look = move || Ok::<_, Gap>(stamp(&root, &seen));
+            let look = move || {
+                Ok::<_, Gap>(Stamp::of(&root, seen.files.keys().chain(seen.directories.keys())))
+            };
             if let Ok(stamp) = stall::blocking("files", Instant::now() + PATIENCE, look).await
                 && poller.stamp.replace(stamp) != Some(stamp)
             {
@@ -111,14 +111,4 @@ impl Poller {
             }
         }
     }
-}
-
-fn stamp(root: &Root, seen: &Seen) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for path in seen.files.keys().chain(seen.directories.keys()) {
-        let meta = root.metadata(path).ok();
-        meta.map(|m| (m.dev(), m.ino(), m.len(), m.ctime(), m.ctime_nsec())).hash(&mut hasher);
-        root.link_target(path).ok().hash(&mut hasher);
-    }
-    hasher.finish()
 }

@@ -34,9 +34,9 @@ impl Plan {
         for path in seen.files.keys() {
             plan.lead_to(root, path);
         }
-        for (path, listing) in &seen.directories {
+        for (path, suffix) in &seen.directories {
             let place = plan.lead_to(root, path);
-            plan.directories.entry(place).or_default().suffixes.insert(listing.suffix);
+            plan.directories.entry(place).or_default().suffixes.insert(suffix);
         }
         if let Ok(resolved) = root.resolve(&state_dir.to_string_lossy()) {
             plan.state_dir = root.locate(&resolved.path);

@@ -1,0 +1,121 @@
+//! Digests of the settings that sibling nodes share. They have no key, so that they compare across
+//! a fleet, and so only harmless values go into them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ring::digest::{SHA256, digest};
+
+use crate::{
+    facts::Facts,
+    probe::{
+        Format, Root,
+        meaning::{self, Setting, Value, hex, plain_name},
+    },
+};
+
+const PER_NODE: &str = "address dnsip healthzbindaddress hostnameoverride masterkubeconfig nodeip \
+    nodelabel nodelabels nodename providerid";
+
+/// What the digests need of the facts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sources {
+    /// Of the kubelet's next start, if that is known.
+    flags: Option<Vec<String>>,
+    kubelet_configs: Vec<String>,
+    cloud_config: Option<String>,
+    name: Option<String>,
+    addresses: BTreeSet<String>,
+}
+
+impl Sources {
+    pub fn of(facts: &Facts) -> Self {
+        let next = facts.kubelet.known().and_then(|kubelet| kubelet.next.known());
+        let flag = |(name, value)| format!("--{name}={value}");
+        let addresses = facts.host.known().and_then(|host| host.addresses.known());
+        let addresses = addresses.into_iter().flatten().filter(|address| !address.is_loopback());
+        Self {
+            flags: next.map(|next| next.command.meaning().into_iter().map(flag).collect()),
+            kubelet_configs: next.iter().flat_map(|n| &n.configs).map(|c| c.path.clone()).collect(),
+            cloud_config: next.and_then(|next| Some(next.command.get("cloud-config")?.value)),
+            name: facts.node_name().map(str::to_owned),
+            addresses: addresses.map(ToString::to_string).collect(),
+        }
+    }
+
+    pub fn digests(
+        &self,
+        root: &Root,
+        files: &BTreeMap<String, Format>,
+    ) -> BTreeMap<&'static str, String> {
+        // `None` where a file could not be read: no digest is better than a wrong one.
+        let mut kinds = BTreeMap::<_, Option<BTreeSet<String>>>::new();
+        if let Some(flags) = &self.flags {
+            let shared =
+                self.shared(Setting::new(["kubelet"], Value::Words(flags.clone())), Format::Unit);
+            kinds.insert("kubelet", Some(shared.collect()));
+        }
+        for (path, &format) in files {
+            let Some((kind, wanted)) = self.kind(path, format) else { continue };
+            let Some(file) = root.read_optional(path, Format::Unwatched).transpose() else {
+                continue;
+            };
+            let mut found = Vec::new();
+            let parsed = file.is_ok_and(|file| {
+                let mut take = |setting: Setting| {
+                    if setting.key.last().is_some_and(|name| wanted(name)) {
+                        found.extend(self.shared(setting, format));
+                    }
+                };
+                meaning::read(format, path, &file.bytes, &mut take).is_ok()
+            });
+            let lines = kinds.entry(kind).or_insert(Some(BTreeSet::new()));
+            lines.take_if(|_| !parsed);
+            lines.iter_mut().for_each(|lines| lines.extend(found.drain(..)));
+        }
+        let sum = |lines| {
+            hex(&digest(&SHA256, Vec::from_iter(lines).join("\n").as_bytes()).as_ref()[..6])
+        };
+        kinds.into_iter().filter_map(|(kind, lines)| Some((kind, sum(lines?)))).collect()
+    }
+
+    /// The digest that a file belongs to, and which of its keys do.
+    fn kind(&self, path: &str, format: Format) -> Option<(&'static str, Wanted)> {
+        let is_profile = path.contains("/system-connections/") || path.contains("/ifcfg-");
+        Some(match format {
+            _ if self.kubelet_configs.iter().any(|own| own == path) => ("kubelet", |_| true),
+            Format::Gcfg => ("cloud", |_| true),
+            Format::Yaml
+                if self.cloud_config.as_deref() == Some(path) || path.contains("/azure.") =>
+            {
+                ("cloud", |_| true)
+            }
+            Format::ResolvConf => ("dns", |_| true),
+            Format::Nsswitch => ("dns", |key| key == "hosts"),
+            _ if is_profile => {
+                ("networkmanager", |key| plain_name(key).contains("dns") || key == "DOMAIN")
+            }
+            Format::Keyfile => ("networkmanager", |_| true),
+            _ => return None,
+        })
+    }
+
+    fn shared(&self, setting: Setting, format: Format) -> impl Iterator<Item = String> {
+        let is_own = |name: &String| PER_NODE.split(' ').any(|own| own == plain_name(name));
+        let pieces =
+            setting.pieces().into_iter().filter(move |piece| !piece.key.last().is_some_and(is_own));
+        pieces.map(move |piece| {
+            let mut items =
+                if piece.is_harmless(format) { piece.value.items() } else { Vec::new() };
+            items.retain(|item| !self.addresses.contains(*item));
+            let mut value = Value::list(items).render();
+            // Only in a path, such as that of a certificate that is named after the node.
+            if let Some(name) = &self.name {
+                value =
+                    value.replace(&format!("/{name}."), "/.").replace(&format!(":{name}."), ":.");
+            }
+            format!("{}={value}", piece.name(format, |_| String::new()))
+        })
+    }
+}
+
+type Wanted = fn(&str) -> bool;

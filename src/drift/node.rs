@@ -1,0 +1,70 @@
+//! Where the node is in its life, which decides what changes are to be expected.
+
+use ring::digest::{SHA256, digest};
+
+use crate::{
+    facts::{Facts, drift::Kind},
+    probe::{Format, ReadError, Root, meaning::hex},
+};
+
+/// What the probes know of the node's membership of a cluster.
+#[derive(Clone, Default)]
+pub struct Membership {
+    certified: bool,
+    kubeconfig: Option<String>,
+}
+
+impl Membership {
+    pub fn of(facts: &Facts) -> Self {
+        let kubelet = facts.kubelet.known();
+        Self {
+            certified: kubelet.and_then(|k| k.certified_name.known()).is_some_and(Option::is_some),
+            kubeconfig: kubelet.and_then(|kubelet| kubelet.kubeconfig.clone()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// Derived from the machine ID, which is not to be shown.
+    pub machine: String,
+    pub boot: Option<String>,
+    pub joined: bool,
+    kubeconfig: Option<String>,
+}
+
+impl Node {
+    pub fn read(root: &Root, membership: Membership) -> Result<Self, ReadError> {
+        let Membership { certified, kubeconfig } = membership;
+        let read = |path| {
+            let file = root.read_optional(path, Format::Unwatched)?;
+            Ok::<_, ReadError>(file.map(|file| file.text().trim().to_owned()))
+        };
+        let id = format!("nodevet {}", read("/etc/machine-id")?.unwrap_or_default());
+        let has_credentials = |path: &String| root.metadata(path).is_ok_and(|meta| meta.len() > 0);
+        Ok(Self {
+            machine: hex(&digest(&SHA256, id.as_bytes()).as_ref()[..16]),
+            boot: read("/proc/sys/kernel/random/boot_id").ok().flatten(),
+            joined: certified || kubeconfig.as_ref().is_some_and(has_credentials),
+            kubeconfig,
+        })
+    }
+
+    /// Whether installers go on to make this change after the node has its credentials.
+    pub fn ends_a_join(&self, path: &str, format: Format, kind: Kind) -> bool {
+        const HOMES: [&str; 4] =
+            ["/etc/kubernetes/", "/var/lib/kubelet/", "/etc/origin/", "/var/lib/rancher/"];
+        (kind == Kind::Added && HOMES.iter().any(|home| path.starts_with(home)))
+            || (kind == Kind::Removed && path.contains("bootstrap"))
+            || self.kubeconfig.as_deref() == Some(path)
+            || (format == Format::Certificate && is_set_by_joining(path))
+            || path == "/etc/origin/node/node-config.yaml"
+    }
+}
+
+/// Whether a file belongs to the kubelet, its runtime, its cloud provider or its installer.
+pub fn is_set_by_joining(path: &str) -> bool {
+    const MARKS: &str =
+        "kube origin openshift rancher k3s rke2 /eks/ nodeadm /azure/ containerd crio docker";
+    MARKS.split(' ').any(|mark| path.contains(mark))
+}

@@ -1,0 +1,184 @@
+//! One file at one moment, in a form that is safe to store.
+
+use std::os::unix::fs::MetadataExt;
+
+use ring::hmac;
+use serde::{Deserialize, Serialize};
+
+use crate::probe::{
+    Cause, File, Format, ReadError, Root,
+    meaning::{self, hex},
+};
+
+/// Makes digests that tell nothing to someone who lacks the baseline's key.
+pub struct Digester(hmac::Key);
+
+impl Digester {
+    pub fn new(key: &str) -> Self {
+        Self(hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()))
+    }
+
+    pub fn digest<T: AsRef<[u8]>>(&self, parts: impl IntoIterator<Item = T>) -> String {
+        let mut context = hmac::Context::with_key(&self.0);
+        for part in parts {
+            context.update(&(part.as_ref().len() as u64).to_le_bytes());
+            context.update(part.as_ref());
+        }
+        format!("#{}", hex(&context.sign().as_ref()[..12]))
+    }
+}
+
+pub const FILE: &str = "a file";
+pub const NOTHING: &str = "nothing";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    pub format: Format,
+    pub outside: Outside,
+    /// Sorted by key. `None` where only the bytes can be compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Vec<Line>>,
+    /// Why the file's owner rejects it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// A program writes it anew at each boot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generated: bool,
+}
+
+/// What is known of a file without parsing it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Outside {
+    /// `FILE`, `NOTHING`, or such as `a directory`.
+    pub is: String,
+    /// Where it leads in the end, if it is a link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// The digest of its content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<String>,
+}
+
+/// `key=value`, where a digest stands for whatever may be a secret. No key holds a `=`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Line {
+    text: Box<str>,
+    /// Known only for a file that was just read.
+    #[serde(skip)]
+    pub number: Option<u32>,
+}
+
+impl Line {
+    pub fn key(&self) -> &str {
+        self.text.split_once('=').map_or(&self.text, |(key, _)| key)
+    }
+
+    pub fn value(&self) -> &str {
+        self.text.split_once('=').map_or("", |(_, value)| value)
+    }
+
+    pub fn shown(&self) -> Option<String> {
+        Some(self.value()).filter(|value| !value.starts_with('#')).map(str::to_owned)
+    }
+}
+
+/// A file that has been read, and not yet parsed.
+pub struct Reading {
+    pub outside: Outside,
+    pub format: Format,
+    file: Option<File>,
+}
+
+impl Reading {
+    pub fn of(
+        root: &Root,
+        digester: &Digester,
+        path: &str,
+        format: Format,
+    ) -> Result<Self, ReadError> {
+        let (is, file) = match root.read(path, format) {
+            Ok(file) => (FILE, Some(file)),
+            Err(ReadError { cause: Cause::Absent, .. }) => (NOTHING, None),
+            Err(ReadError { cause: Cause::NotAFile(what), .. }) => (what, None),
+            Err(error) => return Err(error),
+        };
+        // Each renewal of a certificate points its link at a new file.
+        let link = root.link_target(path)?.filter(|_| format != Format::Certificate);
+        let outside = Outside {
+            is: is.to_owned(),
+            link: link.map(|written| root.resolve(path).map_or(written, |end| end.path)),
+            mode: file.as_ref().map(|file| format!("{:04o}", file.mode())),
+            owner: file.as_ref().map(|file| format!("{}:{}", file.meta.uid(), file.meta.gid())),
+            bytes: file.as_ref().map(|file| digester.digest([path.as_bytes(), &file.bytes])),
+        };
+        Ok(Self { outside, format, file })
+    }
+
+    pub fn parse(self, digester: &Digester, path: &str) -> Record {
+        let Self { outside, format, file } = self;
+        let generated = super::scope::is_in_memory(outside.link.as_deref().unwrap_or(path))
+            || file.as_ref().is_some_and(|file| says_generated(format, file));
+        let parsed = file.filter(|_| format != Format::Opaque);
+        let (settings, error) = match parsed.map(|file| lines(digester, format, path, &file.bytes))
+        {
+            Some(Ok(lines)) => (Some(lines), None),
+            Some(Err(error)) if !error.over_limit => (None, Some(error.to_string())),
+            _ => (None, None),
+        };
+        Record { format, outside, settings, error, generated }
+    }
+}
+
+fn lines(
+    digester: &Digester,
+    format: Format,
+    path: &str,
+    bytes: &[u8],
+) -> Result<Vec<Line>, crate::syntax::SyntaxError> {
+    let mut lines = Vec::new();
+    meaning::read(format, path, bytes, &mut |setting| {
+        for piece in setting.pieces() {
+            let key = piece.name(format, |part| digester.digest([part])[..9].to_owned());
+            let mut value = piece.value.render();
+            if !piece.is_harmless(format) {
+                value = digester.digest([path, &key, &value]);
+            }
+            lines.push(Line { text: format!("{key}={value}").into(), number: Some(piece.line) });
+        }
+    })?;
+    lines.sort_unstable_by(|a, b| (a.key(), a.value()).cmp(&(b.key(), b.value())));
+    Ok(lines)
+}
+
+/// Whether the comment at its top names a program that fills it from DHCP or cloud metadata.
+fn says_generated(format: Format, file: &File) -> bool {
+    const MARKS: [&str; 4] = ["generated by", "created by", "manage_etc_hosts", "origin-dns"];
+    let top = String::from_utf8_lossy(&file.bytes[..file.bytes.len().min(512)]).to_lowercase();
+    let mut comments = top.lines().take_while(|line| line.starts_with(['#', ';']));
+    matches!(format, Format::ResolvConf | Format::Hosts)
+        && comments.any(|line| MARKS.iter().any(|mark| line.contains(mark)))
+}
+
+impl Record {
+    /// Stands for a file that the baseline could not have known.
+    pub fn nothing(format: Format) -> Self {
+        let outside = Outside { is: NOTHING.into(), ..Outside::default() };
+        Self { format, outside, settings: None, error: None, generated: false }
+    }
+
+    /// Equal for two records with no difference between them.
+    pub fn fingerprint(&self, digester: &Digester) -> String {
+        let Outside { is, link, mode, owner, bytes } = &self.outside;
+        let bytes = if self.settings.is_none() { bytes } else { &None };
+        let outside = [link, mode, owner, bytes].map(|part| part.as_deref().unwrap_or_default());
+        let settings = self.settings.iter().flatten().map(|line| &*line.text);
+        digester.digest([is.as_str()].into_iter().chain(outside).chain(settings))
+    }
+}

@@ -1,0 +1,157 @@
+//! Which files drift covers: those that the probes read, and those that the config names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glob::{MatchOptions, Pattern};
+
+use crate::{
+    config::Config,
+    probe::{Format, Root, meaning::guess},
+};
+
+/// Files and directories that `drift.extra_paths` may lead through.
+const MOST_EXTRA: usize = 10_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub files: BTreeMap<String, Format>,
+    /// Those in which a new file is drift.
+    pub directories: BTreeSet<String>,
+    /// `drift.extra_paths`, and the files of `[[expect]]` rules.
+    pub extra: Globs,
+    /// `drift.ignore`, and our own state.
+    pub ignore: Globs,
+    /// Paths that a program keeps its state in.
+    pub volatile: BTreeSet<String>,
+    /// Why a pattern could not be followed to its end.
+    pub unread: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Globs(Vec<Pattern>);
+
+impl Globs {
+    pub fn new<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Self {
+        let parse = |text: T| Pattern::new(text.as_ref().trim_end_matches('/')).ok();
+        Self(texts.into_iter().filter_map(parse).collect())
+    }
+
+    pub fn texts(&self) -> BTreeSet<String> {
+        self.0.iter().map(Pattern::to_string).collect()
+    }
+
+    /// Whether one matches the path, or a directory above it.
+    pub fn cover(&self, path: &str) -> bool {
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let matches = |path: &str| self.0.iter().any(|glob| glob.matches_with(path, options));
+        matches(path) || steps(path).any(|(directory, _)| matches(directory))
+    }
+}
+
+/// Each directory above a path, the nearest first, with the name in it that leads on.
+pub fn steps(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::successors(path.rsplit_once('/'), |(directory, _)| directory.rsplit_once('/'))
+}
+
+pub fn is_in_memory(path: &str) -> bool {
+    path.starts_with("/run/") || path.starts_with("/var/run/")
+}
+
+impl Scope {
+    pub fn new(root: &Root, config: &Config) -> Self {
+        let seen = root.seen();
+        let named = config.expect.iter().filter_map(|rule| rule.file()).map(Pattern::escape);
+        let ours = Pattern::escape(&config.state_dir.to_string_lossy());
+        let mut scope = Self {
+            extra: Globs::new(config.drift.extra_paths.iter().cloned().chain(named)),
+            ignore: Globs::new(config.drift.ignore.iter().chain([&ours])),
+            ..Self::default()
+        };
+        let mut walk = Walk { root, scope: &mut scope, left: MOST_EXTRA };
+        for pattern in Globs::new(&config.drift.extra_paths).texts() {
+            let parts = Vec::from_iter(pattern.split('/').filter(|part| !part.is_empty()));
+            if let Err(why) = walk.expand("", &parts, true) {
+                walk.scope.unread.insert(pattern, why);
+            }
+        }
+        for (path, format) in seen.files {
+            // Profiles and units in /run come and go with links, pods and boots.
+            let fleeting = is_in_memory(&path) && format != Format::ResolvConf;
+            if scope.ignore.cover(&path) {
+                continue;
+            } else if format != Format::State && (!fleeting || scope.extra.cover(&path)) {
+                scope.files.insert(path, format);
+            } else if !scope.files.contains_key(&path) {
+                scope.volatile.insert(path);
+            }
+        }
+        let listed = seen.directories.into_iter().filter(|(path, _)| !is_in_memory(path));
+        scope.directories = listed.map(|(path, _)| path.trim_end_matches('/').to_owned()).collect();
+        scope
+    }
+}
+
+struct Walk<'a> {
+    root: &'a Root,
+    scope: &'a mut Scope,
+    left: usize,
+}
+
+impl Walk<'_> {
+    /// Adds what the `parts` of a pattern lead to from `path`. A path that is `literal`, with no
+    /// wildcard in it, counts even while nothing is there.
+    fn expand(&mut self, path: &str, parts: &[&str], literal: bool) -> Result<(), String> {
+        if self.scope.ignore.cover(path) {
+            return Ok(());
+        }
+        let too_many = || format!("drift.extra_paths leads through more than {MOST_EXTRA} files");
+        self.left = self.left.checked_sub(1).ok_or_else(too_many)?;
+        match parts {
+            [] => match self.root.metadata(path) {
+                Ok(meta) if meta.is_dir() && literal => self.expand(path, &["**", "*"], false),
+                Ok(meta) if meta.is_dir() => Ok(()),
+                Err(error) if error.is_missing() && !literal => {
+                    self.root.watch(path, Format::State);
+                    Ok(())
+                }
+                _ => {
+                    self.scope.files.insert(path.to_owned(), guess(path));
+                    Ok(())
+                }
+            },
+            ["**"] => self.expand(path, &["**", "*"], false),
+            ["**", rest @ ..] => {
+                self.expand(path, rest, false)?;
+                for child in self.children(path, "*")? {
+                    // A link may lead in a circle, or out into the whole disk.
+                    if self.is_directory(&child) && self.root.link_target(&child) == Ok(None) {
+                        self.expand(&child, parts, false)?;
+                    }
+                }
+                Ok(())
+            }
+            [part, rest @ ..] if !part.contains(['*', '?', '[']) => {
+                self.expand(&format!("{path}/{part}"), rest, literal)
+            }
+            [part, rest @ ..] => {
+                let mut children = self.children(path, part)?;
+                children.retain(|child| rest.is_empty() || self.is_directory(child));
+                children.iter().try_for_each(|child| self.expand(child, rest, false))
+            }
+        }
+    }
+
+    fn is_directory(&self, path: &str) -> bool {
+        self.root.metadata(path).is_ok_and(|meta| meta.is_dir())
+    }
+
+    /// A wildcard passes over what editors leave behind: `.name.swp`, `name~`.
+    fn children(&self, directory: &str, part: &str) -> Result<Vec<String>, String> {
+        let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+        let glob = Pattern::new(part).map_err(|error| error.msg)?;
+        let listed = if directory.is_empty() { "/" } else { directory };
+        let names = self.root.list(listed, "", Format::State).map_err(|error| error.to_string())?;
+        let fits = |name: &&String| glob.matches_with(name, options) && !name.ends_with('~');
+        Ok(names.iter().filter(fits).map(|name| format!("{directory}/{name}")).collect())
+    }
+}
