@@ -1,0 +1,6 @@
+---
+- name: Install nodevet
+  hosts: all
+  become: true
+  roles:
+    - nodevet
