@@ -26,7 +26,7 @@ Requires(preun): coreutils
 
 %install
 cp -rT %{staged} %{buildroot}
-mkdir -p %{buildroot}/etc/nodevet/config.d %{buildroot}/var/lib/nodevet %{buildroot}/usr/share/licenses/nodevet
+mkdir -p %{buildroot}/etc/nodevet/config.d %{buildroot}/usr/share/licenses/nodevet
 mv %{buildroot}/usr/share/doc/nodevet/*LICENSE* %{buildroot}/usr/share/licenses/nodevet
 
 # The scripts are spelled out: the systemd macros of a newer distribution call helpers that RHEL 7 lacks.
@@ -68,7 +68,6 @@ fi
 %dir /etc/nodevet
 %dir /etc/nodevet/config.d
 %config(noreplace) /etc/nodevet/config.toml
-%ghost %dir %attr(0700, root, root) /var/lib/nodevet
 
 %changelog
 * %{nodevet_date} %{packager} - %{version}-%{release}

@@ -83,7 +83,7 @@ rpm_life() {
   [[ -z $(find /usr /etc/systemd -name '*nodevet*') ]]
 }
 
-# Only the first call is an upgrade to rpm, so the second steps back first.
+# rpm takes no version twice, so this steps back first.
 upgrade_rpm() {
   rpm --upgrade --nodeps --oldpackage --replacepkgs /lab/1/*."$arch".rpm
   rpm --upgrade --nodeps /lab/2/*.rpm
@@ -92,14 +92,14 @@ upgrade_rpm() {
 tarball_life() {
   for revision in 1 2; do tar -xzf /lab/"$revision"/*-"$arch"-linux.tar.gz -C /lab; done
   files >/lab/before
-  /lab/nodevet-*-1-"$arch"-linux/install.sh
+  sh /lab/nodevet-*-1-"$arch"-linux/install.sh
   is_installed /usr/local
   upgrades /lab/nodevet-*-2-"$arch"-linux/install.sh
   /usr/local/share/nodevet/install.sh --remove
   hash -r
   is_gone
   is_kept /etc/nodevet/config.toml
-  /lab/nodevet-*-2-"$arch"-linux/install.sh
+  sh /lab/nodevet-*-2-"$arch"-linux/install.sh
   is_installed /usr/local
   /usr/local/share/nodevet/install.sh --purge
   # The standard directories of /usr/local may stay, empty.
@@ -109,7 +109,7 @@ tarball_life() {
 has_conditions() { admin get nodes -o json | jq -e '[.items[].status.conditions[].type] | any(test("nodevet"; "i"))'; }
 
 conditions_life() {
-  cluster
+  cluster 1.34.3
   put /etc/nodevet/config.d/cluster.toml '[cluster]' 'enabled = true' 'conditions = true'
   dpkg -i /lab/1/*_"$debian_arch".deb
   within 30 has_conditions
