@@ -30,7 +30,7 @@ upgrades() {
   local pid
   echo '# mine' >>/etc/nodevet/config.toml
   put /etc/nodevet/config.d/mine.toml 'interval = "30s"'
-  within 10 'ls /var/lib/nodevet/*.json'
+  within 10 'test -s /var/lib/nodevet/baseline.json'
   touch /var/lib/nodevet/mine
   pid=$(main_pid)
   "$@"
