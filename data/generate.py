@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes flags.txt, gates.txt and config.txt from real kubelet binaries, one for each minor.
+"""Writes the tables beside it from real kubelet binaries, one for each minor.
 
     data/generate.py /tmp/nodevet-lab/k8s/*/bin/kubelet
 
@@ -226,6 +226,7 @@ def examine(kubelet: str) -> tuple[int, str, dict[str, Table]]:
         "flags": flags(kubelet, usage),
         "gates": gates(kubelet, usage, memory),
         "config": config(memory),
+        "ciphers": dict.fromkeys(re.findall(r"\bTLS_\w+", usage), "ok"),
     }
     print(version, {name: len(table) for name, table in tables.items()}, file=sys.stderr)
     return int(version.split(".")[1]), version, tables
@@ -249,7 +250,7 @@ def main() -> None:
         raise SystemExit("give one kubelet for each minor")
     here = Path(__file__).parent
     (here / "versions.txt").write_text("".join(f"{version}\n" for _, version, _ in kubelets))
-    for name in ("flags", "gates", "config"):
+    for name in kubelets[0][2]:
         by_minor = {minor: tables[name] for minor, _, tables in kubelets}
         (here / f"{name}.txt").write_text("".join(lines(by_minor)))
 

@@ -1,9 +1,11 @@
 //! The kubelet: what its next start will be, and what is running.
 
 mod flaw;
+mod machine;
 pub mod settings;
 
 pub use flaw::Flaw;
+pub use machine::Machine;
 use serde::Serialize;
 pub use settings::Settings;
 
@@ -27,6 +29,7 @@ pub struct Kubelet {
     pub flags_gap: Option<Gap>,
     /// Why `next` may lack config keys: a config file is broken, or was not seen.
     pub config_gap: Option<Gap>,
+    pub machine: Machine,
     /// `None` while it is down.
     pub running: Fact<Option<Running>>,
     /// The name that the next start registers.

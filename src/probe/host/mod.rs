@@ -2,7 +2,7 @@
 
 mod boot;
 mod cloud_init;
-mod interfaces;
+pub(super) mod interfaces;
 mod resolver;
 
 pub use resolver::{nameservers, search_list};

@@ -6,6 +6,7 @@ mod config;
 mod environment;
 mod identity;
 mod launch;
+mod machine;
 mod platform;
 mod process;
 mod resolver;
@@ -98,6 +99,8 @@ fn describe(
             Launch::default()
         }
     };
+    let machine = kubelet.next.known().map(|next| machine::read(survey.root, &service, next));
+    kubelet.machine = machine.unwrap_or_default();
     identity::fill(survey, &service, &launch, &mut kubelet);
     kubelet.resolver = resolver::read(survey, profile, &launch, &kubelet).into();
     kubelet.swap = swap::read(survey, profile, &service, &kubelet).into();

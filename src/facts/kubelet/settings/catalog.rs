@@ -20,6 +20,7 @@ pub static FLAGS: Table = table!("flags.txt");
 pub static GATES: Table = table!("gates.txt");
 /// By dotted path, with `*` for a list's item or a map's value.
 pub static CONFIG: Table = table!("config.txt");
+pub static CIPHERS: Table = table!("ciphers.txt");
 static REMOVED: Table = table!("removed.txt");
 static TWINS: Table = table!("twins.txt");
 
@@ -163,7 +164,7 @@ mod tests {
 
     #[test]
     fn the_tables_are_sorted_and_fit_together() {
-        for table in [&FLAGS, &GATES, &CONFIG, &REMOVED, &TWINS] {
+        for table in [&FLAGS, &GATES, &CONFIG, &CIPHERS, &REMOVED, &TWINS] {
             assert!(table.0.is_sorted_by(|a, b| a.0 < b.0));
         }
         for (key, flag) in twins() {

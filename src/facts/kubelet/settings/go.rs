@@ -1,6 +1,6 @@
 //! Values as Go's libraries parse them.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, ops::RangeInclusive};
 
 /// `strconv.ParseBool`
 pub fn boolean(text: &str) -> Option<bool> {
@@ -67,6 +67,20 @@ pub fn duration(text: &str) -> Option<f64> {
             return (nanoseconds < i64::MAX as f64).then_some(sign * nanoseconds / 1e9);
         }
     }
+}
+
+/// Whether two values are one, though a duration may be spelled in two ways.
+pub fn same(one: &str, other: &str) -> bool {
+    one == other || duration(one).is_some_and(|one| duration(other) == Some(one))
+}
+
+/// Kubernetes's `cpuset.Parse`: `0-3,8`.
+pub fn cpu_set(text: &str) -> Option<Vec<RangeInclusive<u32>>> {
+    let range = |item: &str| {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        Some(first.parse().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())
+    };
+    text.split(',').map(range).collect()
 }
 
 /// Kubernetes's `resource.ParseQuantity`: `500m`, `1.5Gi`, `1e3`.

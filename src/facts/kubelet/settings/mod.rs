@@ -72,6 +72,13 @@ impl Settings {
         Some(Located { value: value.parse().ok()?, origin })
     }
 
+    /// Whether a path is that of a file of `--config-dir`.
+    pub fn is_drop_in(&self, path: &str) -> bool {
+        let has_main = self.command.get("config").is_some_and(|flag| !flag.value.is_empty());
+        let mut drop_ins = self.configs.iter().skip(has_main.into());
+        drop_ins.any(|file| file.path == path)
+    }
+
     /// What the config files give a key, whatever the flags say.
     pub fn configured(&self, key: &str) -> Option<Located<&Node>> {
         let (file, entry) = self.layers(key).pop()?;
@@ -82,9 +89,12 @@ impl Settings {
     pub fn configured_pairs(&self, key: &str) -> Pairs {
         let mut pairs = Pairs::new();
         for (file, map) in self.layers(key) {
+            // Go decodes a null as the zero value, but in a drop-in it erases.
+            let zero = if key == "featureGates" { "false" } else { "" };
+            let zero = Some(zero).filter(|_| !self.is_drop_in(&file.path));
             for entry in map.node.entries() {
                 let origin = file.origin(entry.line);
-                match entry.node.scalar() {
+                match entry.node.scalar().or(zero.map(Into::into)) {
                     Some(value) => pairs.insert(entry.key.clone(), Located { value, origin }),
                     None => pairs.remove(&entry.key),
                 };

@@ -1,0 +1,210 @@
+//! The config files as the kubelet decodes them: syntax, header, keys and types.
+
+use std::collections::HashMap;
+
+use super::{flags::is_gap, spelling::nearest, trial::Trial};
+use crate::{
+    check::Status,
+    facts::{
+        Origin,
+        kubelet::settings::{
+            ConfigFile,
+            catalog::{CONFIG, Presence},
+            go, member_path,
+        },
+    },
+    syntax::yaml::{Entry, Node, Value},
+};
+
+const HEADER: [(&str, &str); 2] =
+    [("apiVersion", "kubelet.config.k8s.io/v1beta1"), ("kind", "KubeletConfiguration")];
+
+/// Returns whether every file could be read as a `KubeletConfiguration`.
+pub fn judge(trial: &mut Trial) -> bool {
+    let mut whole = true;
+    for file in &trial.settings.configs {
+        let is_drop_in = trial.settings.is_drop_in(&file.path);
+        match decode(trial, file, is_drop_in) {
+            Some(root) => Walk { trial, file, is_drop_in }.members(root, "", ""),
+            None => whole = false,
+        }
+    }
+    whole
+}
+
+fn decode<'a>(trial: &mut Trial, file: &'a ConfigFile, is_drop_in: bool) -> Option<&'a Node> {
+    let path = &file.path;
+    let root = match &file.content {
+        Ok(root) => root,
+        Err(error) if error.over_limit => {
+            let message = format!("{path} is past nodevet's limits: {}", error.cause);
+            trial.report(Status::Unknown, path, Some(&file.origin(error.line)), message, "");
+            return None;
+        }
+        Err(error) => {
+            let cause = format!("{path} is not valid YAML or JSON ({})", error.cause);
+            trial.fail(path, &file.origin(error.line), &cause, "Repair the file at this line.");
+            return None;
+        }
+    };
+    // The header had another version before 1.10, and may get a new one beyond the data.
+    let is_settled = trial.since(10) && CONFIG.look_up("kind", trial.minor()).above.is_some();
+    for (key, wanted) in HEADER.into_iter().rev() {
+        let entry = root.entries().iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key));
+        let given = entry.and_then(|entry| entry.node.as_str());
+        // Before 1.32, a drop-in's header only has to be there.
+        let may_be_right = given.is_some_and(|given| {
+            !is_settled && given.starts_with("kubelet") || is_drop_in && trial.before(32)
+        });
+        if given != Some(wanted) && !may_be_right {
+            let cause = match (given, &root.value) {
+                (Some(given), _) => format!("{key} is {given:?} in {path}"),
+                (_, Value::Null) => format!("{path} is empty"),
+                _ => format!("{path} has no {key}"),
+            };
+            let at = entry.map_or(Origin::file(path), |entry| file.origin(entry.line));
+            let [(_, version), (_, kind)] = HEADER;
+            let fix = format!("Give it a file with `apiVersion: {version}` and `kind: {kind}`.");
+            trial.fail(path, &at, &cause, fix);
+            return None;
+        }
+    }
+    Some(root)
+}
+
+/// In each method, `path` is the key in `data/config.txt`, and `name` the one in the file.
+struct Walk<'a, 'b> {
+    trial: &'a mut Trial<'b>,
+    file: &'a ConfigFile,
+    is_drop_in: bool,
+}
+
+impl Walk<'_, '_> {
+    fn members(&mut self, node: &Node, path: &str, name: &str) {
+        let mut in_force: HashMap<&str, &Entry> = HashMap::new();
+        for entry in node.entries().iter().rev() {
+            let name = format!("{name}.{}", entry.key).trim_start_matches('.').to_owned();
+            let last = *in_force.entry(&entry.key).or_insert(entry);
+            if std::ptr::eq(last, entry) {
+                self.member(entry, &member_path(path, &entry.key), &name);
+            } else if self.is_drop_in {
+                let cause = format!("{name} stands twice in this drop-in");
+                self.trial.fail(
+                    &name,
+                    &self.file.origin(last.line),
+                    &cause,
+                    format!("Keep one {name}."),
+                );
+            } else if entry.node.scalar().is_none() || entry.node.value != last.node.value {
+                let message =
+                    format!("{name} has no effect here: line {} sets it again", last.line);
+                let at = self.file.origin(entry.line);
+                self.trial.warn(&name, &at, message, format!("Keep one {name}."));
+            }
+        }
+    }
+
+    fn member(&mut self, entry: &Entry, path: &str, name: &str) {
+        let trial = &mut *self.trial;
+        let found = CONFIG.look_up(path, trial.minor());
+        if trial.lacks(found.presence) {
+            let (message, fix) = (format!("{trial} ignores {name}"), format!("Remove {name}."));
+            let (message, fix) = match found.presence {
+                Presence::Removed => (format!("{message}, which has been removed"), fix),
+                Presence::NotYet => (format!("{message}, which comes with a later version"), fix),
+                _ => {
+                    (format!("{message}, which is no key of its config"), respell(trial, path, fix))
+                }
+            };
+            return trial.warn(name, &self.file.origin(entry.line), message, fix);
+        }
+        if found.presence != Presence::Present && (found.kind().is_none() || is_gap(trial)) {
+            trial.unjudged.push(name.into());
+        } else {
+            self.value(&entry.node, entry.line, path, name);
+        }
+    }
+
+    fn value(&mut self, node: &Node, line: u32, path: &str, name: &str) {
+        let Some(kind) = CONFIG.look_up(path, self.trial.minor()).kind() else { return };
+        // Drop-ins are merged before their types are looked at, and a null in one erases.
+        let is_in_force = || {
+            let last = self.trial.settings.configured(name);
+            name.contains('[') || last.is_some_and(|last| last.origin.path == self.file.path)
+        };
+        match (kind, &node.value) {
+            ("struct" | "map", Value::Map(_)) => self.members(node, path, name),
+            ("list", Value::List(items)) => {
+                let path = format!("{path}.*");
+                for (index, item) in items.iter().enumerate() {
+                    self.value(item, item.line, &path, &format!("{name}[{index}]"));
+                }
+            }
+            (_, Value::Null) if self.is_drop_in || !kind.starts_with("duration") => {}
+            _ => {
+                let wanted = misfit(kind.trim_start_matches('*'), &node.value);
+                let by_key = path.ends_with('*');
+                if let Some(wanted) = wanted.filter(|_| !self.is_drop_in || by_key || is_in_force())
+                {
+                    let cause = format!("{name} is {}, and must be {wanted}", describe(node));
+                    let fix = match node.value {
+                        _ if kind.ends_with("string") && node.scalar().is_some() => {
+                            format!("Put the value of {name} in quotes.")
+                        }
+                        _ => format!("Set {name} to {wanted}, or remove it."),
+                    };
+                    self.trial.fail(name, &self.file.origin(line), &cause, fix);
+                }
+            }
+        }
+    }
+}
+
+/// Advice for an unknown key: its place if it is only indented wrongly, or its likely spelling.
+fn respell(trial: &Trial, path: &str, otherwise: String) -> String {
+    if trial.is_full() {
+        return otherwise;
+    }
+    let leaf = |path: &'_ str| path.rsplit('.').next().unwrap_or_default().to_owned();
+    let has = |it: &&str| CONFIG.look_up(it, trial.minor()).presence == Presence::Present;
+    let moved = || CONFIG.names().filter(has).find(|other| leaf(other) == leaf(path));
+    match nearest(path, CONFIG.names().filter(has)).or_else(moved) {
+        Some(meant) => format!("Write {meant}, if that was meant; or else remove the key."),
+        None => otherwise,
+    }
+}
+
+fn describe(node: &Node) -> String {
+    match &node.value {
+        Value::String(text) => format!("the string {text:?}"),
+        _ => node.scalar().map_or(node.kind().into(), |text| format!("{} ({text})", node.kind())),
+    }
+}
+
+/// What the value should have been, where Go's JSON decoder refuses it.
+fn misfit(kind: &str, value: &Value) -> Option<&'static str> {
+    let whole = match *value {
+        Value::Int(number) => Some(number),
+        Value::Float(number) if number.fract() == 0.0 => Some(number as i128),
+        _ => None,
+    };
+    let is_whole = whole.is_some_and(|number| go::fits(kind, number));
+    let is_number = matches!(value, Value::Int(_) | Value::Float(_));
+    let text = if let Value::String(text) = value { Some(text.as_str()) } else { None };
+    let is_duration = text.and_then(go::duration).is_some();
+    let (fits, wanted) = match kind {
+        "bool" => (matches!(value, Value::Bool(_)), "true or false, without quotes"),
+        "string" => (text.is_some(), "a string"),
+        "int32" | "int64" | "uint32" => (is_whole, "a whole number in range, without quotes"),
+        "float" => (is_number, "a number, without quotes"),
+        "duration" => (is_duration, "a duration such as 90s or 1h30m"),
+        "duration-or-int" => (is_duration || is_whole, "a duration such as 5s"),
+        "quantity" => {
+            (is_number || text.and_then(go::quantity).is_some(), "a quantity such as 1Gi")
+        }
+        "list" => (false, "a list"),
+        "map" | "struct" => (false, "a map"),
+        _ => return None,
+    };
+    (!fits).then_some(wanted)
+}

@@ -1,0 +1,213 @@
+//! The words of the command line: flags that exist, values that parse, and nothing else.
+
+use super::{spelling::nearest, trial::Trial};
+use crate::{
+    check::Status,
+    facts::kubelet::settings::{
+        Flag, Form, Stray,
+        catalog::{self, FLAGS, Presence},
+        go,
+    },
+    syntax::secret::HIDDEN,
+};
+
+/// Switches that the kubelet borrows from its libraries. With a config file it parses its words
+/// a second time, and then takes each of these for a flag that needs a value.
+const BORROWED_SWITCHES: [&str; 11] = [
+    "add-dir-header",
+    "alsologtostderr",
+    "docker-only",
+    "docker-tls",
+    "enable-load-reader",
+    "log-cadvisor-usage",
+    "logtostderr",
+    "one-output",
+    "skip-headers",
+    "skip-log-headers",
+    "storage-driver-secure",
+];
+
+/// Returns whether every word ended up where it was meant to.
+pub fn judge(trial: &mut Trial) -> bool {
+    let command = &trial.settings.command;
+    for flag in &command.flags {
+        if exists(trial, flag) {
+            value(trial, flag);
+        }
+    }
+    command.strays.iter().for_each(|it| stray(trial, it));
+    last_switch(trial);
+    let is_garbled = |flag: &Flag| flag.form == Form::Swallowed || flag.kind.is_empty();
+    command.strays.is_empty() && (trial.vendor || !command.flags.iter().any(is_garbled))
+}
+
+fn exists(trial: &mut Trial, flag: &Flag) -> bool {
+    let (name, at) = (format!("--{}", flag.name), &flag.origin);
+    let entry = catalog::flag(&flag.name, trial.minor());
+    let removal = catalog::removal(&flag.name);
+    if trial.lacks(entry.presence) {
+        let message = format!("{trial} has no {name} flag and will not start");
+        let fix = fix_for_absent(trial, flag, entry.presence);
+        trial.report(Status::Fail, &name, Some(at), message, fix);
+        return false;
+    }
+    let neighbours = trial.minor().map(catalog::neighbours).filter(|_| !trial.vendor);
+    if let Some(removal) = removal.as_ref().filter(|removal| trial.since(removal.minor)) {
+        let message = format!("kubelet 1.{} is reported to drop {name}", removal.minor);
+        trial.warn(&name, at, message, format!("Remove {name}."));
+    } else if let (Some((Some(lower), Some(upper))), "") = (neighbours, flag.kind) {
+        let message = format!(
+            "neither kubelet 1.{lower} nor 1.{upper} has a {name} flag; if {trial} lacks it too, \
+             it will not start"
+        );
+        trial.warn(&name, at, message, fix_for_absent(trial, flag, Presence::Never));
+    } else if entry.presence != Presence::Present && (entry.kind().is_none() || is_gap(trial)) {
+        trial.unjudged.push(name);
+    }
+    true
+}
+
+/// Whether the version lies between two that were examined.
+pub fn is_gap(trial: &Trial) -> bool {
+    matches!(trial.minor().map(catalog::neighbours), Some((Some(lower), Some(upper))) if lower < upper)
+}
+
+fn fix_for_absent(trial: &Trial, flag: &Flag, presence: Presence) -> String {
+    let name = &flag.name;
+    let has = |name: &&str| catalog::flag(name, trial.minor()).presence == Presence::Present;
+    match presence {
+        Presence::Removed => {
+            let advice = catalog::removal(name).map_or("", |removal| removal.advice);
+            let mut advised = advice.split([' ', '.']).filter_map(|word| word.strip_prefix("--"));
+            let usable = advised.all(|it| !catalog::flag(it, trial.minor()).presence.is_absent());
+            format!("Remove --{name}. {}", if usable { advice } else { "" }).trim_end().into()
+        }
+        Presence::NotYet => format!("Remove --{name} until the kubelet is upgraded."),
+        _ => match nearest(name, FLAGS.names().filter(|_| !trial.is_full()).filter(has)) {
+            Some(meant) => format!("Write --{meant}, if that was meant; or else remove --{name}."),
+            None => format!("Remove --{name}."),
+        },
+    }
+}
+
+fn value(trial: &mut Trial, flag: &Flag) {
+    let (name, at, text) = (format!("--{}", flag.name), &flag.origin, flag.value.as_str());
+    let give = format!("Write {name}=VALUE, or remove {name}.");
+    if flag.form == Form::Starved {
+        trial.fail(&name, at, &format!("{name} has no value"), give);
+    } else if matches!((flag.name.as_str(), text), ("help", "true") | ("version", "true" | "raw")) {
+        let message = format!("with {name}, {trial} only prints and exits");
+        trial.report(Status::Fail, &name, Some(at), message, format!("Remove {name}."));
+    } else if let Some(wanted) = misfit(trial, flag) {
+        let (cause, fix) = match flag.form {
+            Form::Swallowed => (format!("{name} has no value, and takes {text} for one"), give),
+            _ => (format!("{name} is {text:?}, and must be {wanted}"), fix_for_value(flag, wanted)),
+        };
+        trial.fail(&name, at, &cause, fix);
+    } else if flag.form == Form::Swallowed {
+        trial.warn(&name, at, format!("{name} has no value, and takes {text} for one"), give);
+    }
+}
+
+fn fix_for_value(flag: &Flag, wanted: &str) -> String {
+    let hint = if flag.value.contains('$') {
+        " Inside a word, systemd expands only ${NAME}, and only in the unit itself."
+    } else if flag.value.contains(" --") {
+        " Quotes or ${NAME} have made one word of several flags."
+    } else {
+        ""
+    };
+    format!("Set --{} to {wanted}, or remove it.{hint}", flag.name)
+}
+
+/// What the value should have been, where pflag refuses it. Taints are `kubelet.labels`'s.
+fn misfit(trial: &Trial, flag: &Flag) -> Option<&'static str> {
+    let text = flag.value.as_str();
+    let kind = catalog::FLAGS.look_up(&flag.name, trial.minor()).kind()?;
+    let is_level = |text: &str| text.parse::<i32>().is_ok_and(|it| it >= 0 || trial.before(23));
+    let (fits, wanted) = match kind {
+        "bool" => (go::boolean(text).is_some(), "true or false"),
+        "int32" | "int64" | "uint64" => {
+            (go::integer(text).is_some_and(|it| go::fits(kind, it)), "a whole number in range")
+        }
+        "level" => (is_level(text), "a log level such as 2"),
+        "float" => (text.parse::<f64>().is_ok(), "a number"),
+        "duration" => (go::duration(text).is_some(), "a duration such as 90s or 1h30m"),
+        "quantity" => (go::quantity(text).is_some(), "a quantity such as 512Mi"),
+        "ip" => (text.is_empty() || go::ip(text).is_some(), "an IP address"),
+        "strings" => (go::csv(text).is_some(), "a list with commas and no stray quotes"),
+        "pairs" | "pair" => (flag.pairs().is_some(), "a list of NAME=VALUE"),
+        "thresholds" => (flag.pairs().is_some(), "a list such as memory.available<100Mi"),
+        "headers" => (go::pairs(kind, text).is_some(), "a list of NAME:VALUE"),
+        "gates" => {
+            let is_switch = |(_, value): (_, &str)| go::boolean(value).is_some();
+            (flag.pairs().is_some_and(|mut all| all.all(is_switch)), "a list of NAME=true|false")
+        }
+        "vmodule" => {
+            let is_filter =
+                |(pattern, level): &(&str, &str)| !pattern.is_empty() && is_level(level);
+            let fits = go::pairs(kind, text).is_some_and(|all| all.iter().all(is_filter));
+            (fits, "a list of PATTERN=LEVEL")
+        }
+        "numa" => (text.is_empty() || text.split(';').all(is_numa), "such as 0:memory=1Gi"),
+        "severity" => {
+            let named = ["INFO", "WARNING", "ERROR", "FATAL"].contains(&&*text.to_uppercase());
+            (named || text.parse::<i32>().is_ok(), "INFO, WARNING, ERROR or FATAL")
+        }
+        _ => return None,
+    };
+    (!fits).then_some(wanted)
+}
+
+fn is_numa(text: &str) -> bool {
+    let is_limit = |(name, size): &(&str, &str)| {
+        (*name == "memory" || name.starts_with("hugepages-")) && go::quantity(size).is_some()
+    };
+    text.split_once(':').is_some_and(|(node, limits)| {
+        node.parse::<i32>().is_ok()
+            && go::pairs("", limits).is_some_and(|it| it.iter().all(is_limit))
+    })
+}
+
+fn stray(trial: &mut Trial, stray: &Stray) {
+    let word = stray.word.as_str();
+    let after = stray.after.as_ref().map(|flag| format!(" after --{flag}")).unwrap_or_default();
+    let kind = stray.after.as_ref().and_then(|flag| FLAGS.look_up(flag, None).kind());
+    let flag = word.trim_start_matches(|c: char| !c.is_alphanumeric()).split('=').next();
+    let fix = match (word, &stray.after) {
+        ("", _) => {
+            "Write $NAME in place of ${NAME}, which is one word even when it is empty.".into()
+        }
+        _ if word.starts_with('#') => "Move the comment to a line of its own.".into(),
+        _ if word.starts_with('$') => {
+            "Write the value out: a variable is not expanded here.".into()
+        }
+        (_, Some(flag)) if kind == Some("bool") && go::boolean(word).is_some() => {
+            format!("Write --{flag}={word}.")
+        }
+        _ if flag.is_some_and(|flag| FLAGS.knows(flag)) => {
+            "Start the flag with two plain hyphens, or remove it.".into()
+        }
+        _ => "Remove the word, or the space that cut it off from its flag.".to_owned(),
+    };
+    let what = match word {
+        "" => "an empty word".into(),
+        HIDDEN => "a stray word (not shown, as it may be a secret)".into(),
+        _ => format!("the stray word `{word}`"),
+    };
+    let cause = format!("{what}{after} is neither a flag nor a value");
+    trial.fail(&cause, &stray.origin, &cause, fix);
+}
+
+fn last_switch(trial: &mut Trial) {
+    let flags = &trial.settings.command.flags;
+    let is_bare =
+        |flag: &&Flag| flag.form == Form::Bare && BORROWED_SWITCHES.contains(&&*flag.name);
+    // Of two in a row, the first takes the second for its value.
+    let starves = flags.iter().rev().take_while(is_bare).count() % 2 == 1;
+    if let Some(last) = flags.last().filter(|_| starves && !trial.settings.configs.is_empty()) {
+        let name = format!("--{}", last.name);
+        let cause = format!("beside a config file, {name} needs a value when it is the last word");
+        trial.fail(&name, &last.origin, &cause, format!("Write {name}=true, or remove it."));
+    }
+}

@@ -1,0 +1,104 @@
+//! Settings that another one overrides without a word from the kubelet.
+
+use std::collections::HashMap;
+
+use super::trial::Trial;
+use crate::{
+    facts::{
+        Origin,
+        kubelet::settings::{
+            Flag,
+            catalog::{self, CONFIG},
+            go::same,
+        },
+    },
+    syntax::yaml::Node,
+};
+
+/// kubeadm wrote these defaults into the config file, and what it had detected into flags.
+const WRITTEN_OUT: [(&str, &str); 2] =
+    [("cgroupDriver", "cgroupfs"), ("resolvConf", "/etc/resolv.conf")];
+
+pub fn judge(trial: &mut Trial) {
+    // There the platform writes the flags, and overriding them is how it is configured.
+    if !trial.vendor {
+        repeated_flags(trial);
+        catalog::twins().for_each(|(key, flag)| shadowed_key(trial, key, flag));
+    }
+}
+
+fn overridden(trial: &mut Trial, lost: &str, at: &Origin, by: &str, winner: &Origin) {
+    let message = format!("{lost} has no effect: {by} in {winner} overrides it");
+    trial.warn(lost, at, message, "Keep the setting that you mean, and remove the other.");
+}
+
+fn repeated_flags(trial: &mut Trial) {
+    let mut in_force: HashMap<(&str, &str), (&str, &Flag)> = HashMap::new();
+    for flag in trial.settings.command.flags.iter().rev() {
+        let parts: Vec<(&str, &str)> = match flag.pairs() {
+            // These add up. Raising the log level for a while is no mistake.
+            _ if matches!(flag.kind, "strings" | "headers" | "numa" | "vmodule" | "level") => {
+                continue;
+            }
+            Some(pairs) => pairs.collect(),
+            None => vec![("", &flag.value)],
+        };
+        for (key, value) in parts.into_iter().rev() {
+            let (last, winner) = *in_force.entry((&flag.name, key)).or_insert((value, flag));
+            if !same(value, last) && !value.is_empty() {
+                let shown = |value| match key {
+                    "" => format!("--{}={value}", flag.name),
+                    _ => format!("{key}={value} of --{}", flag.name),
+                };
+                overridden(trial, &shown(value), &flag.origin, &shown(last), &winner.origin);
+            }
+        }
+    }
+}
+
+fn shadowed_key(trial: &mut Trial, key: &str, flag: &str) {
+    let (settings, found) = (trial.settings, CONFIG.look_up(key, trial.minor()));
+    let Some(given) = trial.flag(flag).filter(|_| !found.presence.is_absent()) else { return };
+    let mut lose = |lost: &str, at| overridden(trial, lost, at, &given.name, &given.origin);
+    match found.kind() {
+        Some("map") => {
+            let (kept, pairs) = (settings.flag_pairs(flag), settings.configured_pairs(key));
+            // Gates merge by name; any other map is replaced whole.
+            let survives = |name, value| match kept.get(name) {
+                Some(kept) => same(&kept.value, value),
+                None => key == "featureGates",
+            };
+            if let Some((name, lost)) = pairs.iter().find(|(name, it)| !survives(*name, &it.value))
+            {
+                lose(&format!("{name} in {key}"), &lost.origin);
+            }
+        }
+        Some("list") => {
+            let (Some(lost), Some(kept)) = (settings.configured(key), settings.list(flag, key))
+            else {
+                return;
+            };
+            let is_kept = |item: &Node| match item.get("key") {
+                Some(taint) => taint.as_str().is_some_and(|name| given.value.contains(name)),
+                None => item.scalar().is_none_or(|item| kept.value.contains(&item)),
+            };
+            if !lost.value.items().iter().all(is_kept) {
+                lose(key, &lost.origin);
+            }
+        }
+        _ => {
+            let Some(lost) = trial.configured(key) else { return };
+            let is_stock = trial.before(21) && WRITTEN_OUT.contains(&(key, &lost.value));
+            if !same(&lost.value, &given.value) && !is_stock {
+                let by = format!("{}={}", given.name, given.value);
+                overridden(
+                    trial,
+                    &format!("{key}: {}", lost.value),
+                    &lost.origin,
+                    &by,
+                    &given.origin,
+                );
+            }
+        }
+    }
+}
