@@ -23,6 +23,8 @@ pub struct Kubelet {
     pub version: Fact<Version>,
     /// The build has flags or gates beyond upstream's.
     pub vendor_build: bool,
+    /// A launcher such as k3s adds settings of its own to those in `next`.
+    pub has_launcher: bool,
     /// What the next start gives it. Skipped where the unit is too broken to say.
     pub next: Fact<Settings>,
     /// Why `next` may lack flags: a copy leaves out an environment file.

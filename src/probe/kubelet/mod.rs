@@ -99,6 +99,7 @@ fn describe(
             Launch::default()
         }
     };
+    kubelet.has_launcher = launch.comparable != Comparable::Wholly;
     let machine = kubelet.next.known().map(|next| machine::read(survey.root, &service, next));
     kubelet.machine = machine.unwrap_or_default();
     identity::fill(survey, &service, &launch, &mut kubelet);

@@ -21,7 +21,7 @@ const WRITTEN_OUT: [(&str, &str); 2] =
 
 pub fn judge(trial: &mut Trial) {
     // There the platform writes the flags, and overriding them is how it is configured.
-    if !trial.vendor {
+    if !trial.managed {
         repeated_flags(trial);
         catalog::twins().for_each(|(key, flag)| shadowed_key(trial, key, flag));
     }

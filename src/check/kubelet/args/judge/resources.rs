@@ -121,7 +121,7 @@ fn enforcement(trial: &mut Trial) {
     };
     let levels = trial.list("enforceNodeAllocatable").filter(|set| !is_lost(set));
     let is_enforced = |level: &String| level != "none" || trial.before(31);
-    if let Some(set) = unmanaged.filter(|_| !trial.vendor)
+    if let Some(set) = unmanaged.filter(|_| !trial.managed)
         && levels.as_ref().is_none_or(|levels| levels.value.iter().any(is_enforced))
     {
         let fix =
@@ -189,7 +189,7 @@ fn managers(trial: &mut Trial) {
     ] {
         let set = trial.get(key);
         let policy = set.as_ref().map_or(default, |set| &set.value);
-        if trial.is_off(gate) || trial.vendor && set.is_none() {
+        if trial.is_off(gate) || trial.managed && set.is_none() {
             continue;
         }
         if let Some(set) = set.as_ref().filter(|_| policy.eq_ignore_ascii_case("static") && !is_met)

@@ -213,7 +213,7 @@ fn companions(trial: &mut Trial) {
     needs(trial, flag(trial, "exit-on-lock-contention"), has_lock, "--lock-file");
     let has_plugins = flag(trial, "image-credential-provider-bin-dir").is_some()
         || trial.is_off("KubeletCredentialProviders")
-        || trial.vendor;
+        || trial.managed;
     let providers = flag(trial, "image-credential-provider-config");
     needs(trial, providers, has_plugins, "--image-credential-provider-bin-dir");
     let has_handler = trial.is("enableSystemLogHandler", "false").is_none();
@@ -283,7 +283,7 @@ fn runtime(trial: &mut Trial) {
     }
     // A launcher adds these flags itself.
     let first = trial.settings.command.flags.first().map(|flag| flag.origin.clone());
-    let Some(unit): Option<Origin> = first.filter(|_| !trial.vendor) else { return };
+    let Some(unit): Option<Origin> = first.filter(|_| !trial.managed) else { return };
     if endpoint.is_none() && trial.since(24) && trial.before(27) {
         let fix = "Add --container-runtime-endpoint with the socket of a CRI runtime.";
         trial.fail("endpoint", &unit, "--container-runtime-endpoint is not given", fix);

@@ -31,7 +31,7 @@ pub fn judge(trial: &mut Trial) {
         trial.refuse(&set, "is the kubelet's main port too", format!("Set {} to 0.", set.name));
     }
     // A vendor's launcher, and a certificate from the API server, supply both halves.
-    let is_supplied = trial.vendor || trial.is("serverTLSBootstrap", "true").is_some();
+    let is_supplied = trial.managed || trial.is("serverTLSBootstrap", "true").is_some();
     match (trial.text("tlsCertFile"), trial.text("tlsPrivateKeyFile")) {
         (Some(set), None) | (None, Some(set)) if !is_supplied => {
             let fix = "Set both tlsCertFile and tlsPrivateKeyFile, or neither.";

@@ -26,6 +26,8 @@ pub struct Trial<'a> {
     pub version: Option<Version>,
     /// The build may have flags, gates and keys of its own.
     pub vendor: bool,
+    /// The platform supplies settings that may not show here, so an absence proves nothing.
+    pub managed: bool,
     pub gates: Pairs,
     /// Names that the data neither allows nor rules out.
     pub unjudged: Vec<String>,
@@ -56,8 +58,9 @@ impl<'a> Trial<'a> {
         when: When,
     ) -> Self {
         let (machine, vendor) = (&kubelet.machine, kubelet.vendor_build);
+        let managed = vendor || kubelet.has_launcher;
         let (gates, unjudged, faults) = (settings.gates(), Vec::new(), BTreeMap::new());
-        Self { settings, machine, version, vendor, gates, unjudged, when, faults }
+        Self { settings, machine, version, vendor, managed, gates, unjudged, when, faults }
     }
 
     pub fn minor(&self) -> Option<u32> {
@@ -161,8 +164,8 @@ impl<'a> Trial<'a> {
         let on = match entry.kind().and_then(|state| state.split_once('-')) {
             _ if entry.presence != Presence::Present => None,
             Some(("locked", state)) => Some(state == "on"),
-            // A vendor chooses its own defaults.
-            Some((stage, state)) if !self.vendor => {
+            // A platform chooses its own defaults.
+            Some((stage, state)) if !self.managed => {
                 let all = given(if stage == "alpha" { "AllAlpha" } else { "AllBeta" });
                 given(gate).or(all).or(Some(state == "on"))
             }
