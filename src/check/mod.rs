@@ -54,6 +54,13 @@ pub fn is_cluster_wide(id: &str) -> bool {
     matches!(id, "cluster.selectors" | "azure.storage-class")
 }
 
+/// Whether a check reports a finding of this status or worse, so that another need not repeat it.
+fn reports(id: &str, least: Status, facts: &Facts, config: &Config) -> bool {
+    let check = all().find(|check| check.id == id && select::admit(id, config).is_ok());
+    let findings = check.and_then(|check| (check.run)(facts, config).ok()).unwrap_or_default();
+    findings.iter().any(|finding| finding.status >= least && finding.status != Status::Unknown)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Checked {
     pub id: String,

@@ -26,7 +26,8 @@ pub fn admit(id: &str, config: &Config) -> Result<(), Gap> {
 pub fn topics(config: &Config) -> BTreeSet<Topic> {
     let ours = super::all().filter(|check| admit(check.id, config).is_ok()).flat_map(|c| c.needs);
     let rules = config.expect.iter().filter(|rule| admit(&rule.id(), config).is_ok());
-    let needed = ours.chain(rules.flat_map(super::expect::needs));
+    let conditions = config.cluster.conditions.then_some(&Topic::Cluster);
+    let needed = ours.chain(rules.flat_map(super::expect::needs)).chain(conditions);
     needed.flat_map(|topic| topic.inputs().iter().chain([topic])).copied().collect()
 }
 

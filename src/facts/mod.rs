@@ -8,6 +8,7 @@ mod fact;
 pub mod host;
 pub mod kubelet;
 pub mod nm;
+pub mod setup;
 mod version;
 
 pub use fact::{Fact, Gap, Located, Origin, When};
@@ -28,7 +29,10 @@ pub struct Facts {
     pub kubelet: Fact<kubelet::Kubelet>,
     pub cloud: Fact<cloud::Cloud>,
     pub instance: Fact<cloud::Instance>,
+    pub setup: Fact<setup::Setup>,
     pub cluster: Fact<cluster::Cluster>,
+    pub placement: Fact<cluster::Placement>,
+    pub storage: Fact<cluster::Storage>,
     pub drift: Fact<drift::Drift>,
     /// The outcome of each `[[expect]]` rule, by its name.
     pub expectations: std::collections::BTreeMap<String, Fact<drift::Expectation>>,
@@ -45,14 +49,17 @@ pub enum Topic {
     Dns,
     Cloud,
     Instance,
+    Setup,
     Cluster,
+    Placement,
+    Storage,
     Drift,
 }
 
 impl Topic {
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 11] = {
         use Topic::*;
-        [Host, Kubelet, Nm, Dns, Cloud, Instance, Cluster, Drift]
+        [Host, Kubelet, Nm, Dns, Cloud, Instance, Setup, Cluster, Placement, Storage, Drift]
     };
 
     /// The topics that this one's probe builds on.
@@ -61,10 +68,11 @@ impl Topic {
         match self {
             Host | Kubelet | Nm => &[],
             Dns => &[Host, Kubelet],
-            Cloud | Cluster => &[Kubelet],
+            Cloud | Setup | Cluster | Storage => &[Kubelet],
+            Placement => &[Kubelet, Setup],
             Instance => &[Host, Kubelet, Cloud],
             // Drift is about the files that these read.
-            Drift => &[Host, Kubelet, Nm, Cloud],
+            Drift => &[Host, Kubelet, Nm, Cloud, Setup],
         }
     }
 }

@@ -6,10 +6,13 @@ pub mod cluster;
 pub mod dns;
 pub mod expect;
 mod host;
+mod http;
 mod kubelet;
 pub mod meaning;
 pub mod nm;
+pub mod pace;
 mod root;
+mod setup;
 pub mod stall;
 mod stamp;
 mod units;
@@ -17,6 +20,8 @@ mod units;
 use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
+#[cfg(test)]
+pub use http::mock;
 pub use root::{Cause, File, Format, Kind, ReadError, Root, Seen};
 pub use stamp::Stamp;
 use tokio::time::Instant;
@@ -104,10 +109,22 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
             (cloud, instance)
         };
         let dns = stage.run(Topic::Dns, dns::probe(context, known));
-        let cluster =
-            stage.run(Topic::Cluster, cluster::probe(context, &mut memory.cluster, known));
-        (facts.dns, (facts.cloud, facts.instance), facts.cluster) =
-            tokio::join!(dns, cloud, cluster);
+        let cluster::Memory { node, placement, storage } = &mut memory.cluster;
+        let placement = async {
+            let setup = stage.run(Topic::Setup, setup::probe(context, known)).await;
+            let placement = cluster::placement(context, placement, known, &setup);
+            let placement = stage.run(Topic::Placement, placement).await;
+            (setup, placement)
+        };
+        let cluster = stage.run(Topic::Cluster, cluster::probe(context, node, known));
+        let storage = stage.run(Topic::Storage, cluster::storage(context, storage));
+        (
+            facts.dns,
+            (facts.cloud, facts.instance),
+            (facts.setup, facts.placement),
+            facts.cluster,
+            facts.storage,
+        ) = tokio::join!(dns, cloud, placement, cluster, storage);
     };
     let (nm, ()) = tokio::join!(nm, rest);
     Facts { nm, ..facts }

@@ -26,7 +26,7 @@ pub struct Entry {
     /// `None` for a key that stands alone, which means true.
     pub value: Option<String>,
     pub line: u32,
-    /// A `#` or `;` with no blank before it ended the value, so it was likely meant as a part.
+    /// A `#` or `;` in the middle of a word ended the value, and was likely meant as a part.
     pub cut: bool,
 }
 
@@ -139,29 +139,29 @@ impl Scanner<'_> {
     }
 
     fn value(&mut self) -> Result<(String, bool), SyntaxError> {
-        let (mut value, mut kept, mut after_blank) = (String::new(), 0, true);
+        let (mut value, mut kept, mut in_word) = (String::new(), 0, false);
         self.peek();
         while let Some(c) = self.rest.next_if(|c| !matches!(c, '\n' | '#' | ';')) {
             match c {
                 '"' => value += &self.quoted(true)?,
                 '\\' => {
                     self.rest.next_if_eq(&'\r');
-                    match self.rest.next() {
-                        Some('\n') => self.line += 1,
-                        Some('"') => value.push('"'),
-                        _ => return self.error("outside double quotes, `\\` may only end a line"),
+                    // Later releases of gcfg also take `\"` here; the kubelet's does not.
+                    if self.rest.next() != Some('\n') {
+                        return self.error("outside double quotes, `\\` may only end a line");
                     }
+                    self.line += 1;
                 }
                 '\r' => {}
                 _ => value.push(c),
             }
-            after_blank = is_blank(c);
-            if !after_blank {
+            in_word = !is_blank(c) && c != '"';
+            if !is_blank(c) {
                 kept = value.len();
             }
         }
         value.truncate(kept);
-        Ok((value, !after_blank && matches!(self.rest.peek(), Some('#' | ';'))))
+        Ok((value, in_word && matches!(self.rest.peek(), Some('#' | ';'))))
     }
 
     /// What follows an opening quote. Only a value knows `\n` and `\t`.
@@ -204,7 +204,8 @@ mod tests {
             ("k = a ; note", "a", false),
             ("k = \" a#b \"", " a#b ", false),
             ("k = 'a;b'", "'a", true),
-            (r#"k = "\\\"\n\t"x\""#, "\\\"\n\tx\"", false),
+            (r#"k = "\\\"\n\t"x"#, "\\\"\n\tx", false),
+            ("k = \"a\"# note", "a", false),
             ("k = a\\\r\n b", "a b", false),
             ("k =", "", false),
         ] {
@@ -233,7 +234,7 @@ mod tests {
             (b"[a]\ncanary_x = 1", 2, "underscore"),
             (b"[a]\ncanary: 1", 2, "`=`"),
             (b"[a]\nk = \"canary\nb = 1", 2, "not closed"),
-            (b"[a]\nk = can\\ary", 2, "outside"),
+            (b"[a]\nk = canary\\\"", 2, "outside"),
             (b"[a]\nk = \"\\canary\"", 2, "escape"),
             (b"[a]\n# canary\xff", 2, "UTF-8"),
             (b"[a] canary", 1, "follows"),

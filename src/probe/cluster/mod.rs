@@ -1,15 +1,86 @@
 //! Asks the API server.
 
-use super::Context;
-use crate::facts::{Facts, Gap, cluster::Cluster};
+mod api;
+mod kubeconfig;
+mod node;
+mod placement;
+mod storage;
+
+pub use api::Api;
+pub use node::{connect_as_node, node_path};
+
+use super::{
+    Context,
+    pace::{self, Paced},
+};
+use crate::facts::{
+    Fact, Facts, Gap, Platform,
+    cluster::{Cluster, Placement, Storage},
+    setup::Setup,
+};
 
 #[derive(Default)]
-pub struct Memory {}
+pub struct Memory {
+    pub node: Paced<Cluster>,
+    pub placement: Paced<Placement>,
+    pub storage: Paced<Storage>,
+}
 
+/// This host's Node, in one request.
 pub async fn probe(
-    _context: &Context,
-    _memory: &mut Memory,
-    _known: &Facts,
+    context: &Context,
+    memory: &mut Paced<Cluster>,
+    known: &Facts,
 ) -> Result<Cluster, Gap> {
-    Err(Gap::skip("not built yet"))
+    allowed(context)?;
+    let name = node::name(known)?;
+    let ask = async { node::read_node(&mut connect_as_node(context, known).await?, name).await };
+    let question = format!("{name} {:?}", context.config.cluster.kubeconfig);
+    memory.get(question, pace::FLOOR, context.config.interval, ask).await
+}
+
+pub async fn placement(
+    context: &Context,
+    memory: &mut Paced<Placement>,
+    known: &Facts,
+    setup: &Fact<Setup>,
+) -> Result<Placement, Gap> {
+    let plane = setup.known().and_then(|setup| setup.control_plane.known());
+    let defaults = placement::Defaults {
+        openshift3: known.platform == Platform::OpenShift3,
+        selector: plane.and_then(|plane| plane.default_selector.as_deref()),
+    };
+    let question = format!("{defaults:?}");
+    slowly(context, memory, &question, async |api| placement::read(api, &defaults).await).await
+}
+
+pub async fn storage(context: &Context, memory: &mut Paced<Storage>) -> Result<Storage, Gap> {
+    slowly(context, memory, "", storage::read).await
+}
+
+fn allowed(context: &Context) -> Result<(), Gap> {
+    if !context.config.cluster.enabled {
+        Err(Gap::skip("the API server is asked only with cluster.enabled"))
+    } else if !context.root.is_live() {
+        Err(Gap::live_only())
+    } else {
+        Ok(())
+    }
+}
+
+/// Looks at what belongs to the whole cluster, once in each `cluster.slow_interval`.
+async fn slowly<T: Clone>(
+    context: &Context,
+    memory: &mut Paced<T>,
+    question: &str,
+    read: impl AsyncFnOnce(&mut Api) -> Result<T, Gap>,
+) -> Result<T, Gap> {
+    allowed(context)?;
+    let config = &context.config;
+    let Some(path) = &config.cluster.kubeconfig else {
+        return Err(Gap::skip("a kubelet may not read this; set cluster.kubeconfig on one host"));
+    };
+    let ask = async { read(&mut Api::from_kubeconfig(context, path).await?).await };
+    let (keep, question) = (config.cluster.slow_interval, format!("{path} {question}"));
+    memory.get(question, keep, config.interval.min(keep), ask).await
 }

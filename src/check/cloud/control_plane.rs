@@ -1,0 +1,92 @@
+use crate::{
+    check::{Check, Finding, Outcome, Status, reports},
+    config::Config,
+    facts::{
+        Facts, Gap, Topic, When,
+        setup::{Component, ConfigMatch},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "control-plane.cloud-provider",
+    title: "The API server and the controllers here use the kubelet's cloud provider",
+    explain: "\
+## What it looks at
+`cloud-provider` and `cloud-config` in `apiServerArguments` and `controllerArguments` of
+OpenShift 3's `master-config.yaml`, or in the static pods of `kube-apiserver` and
+`kube-controller-manager`. With an in-tree provider both must have the kubelet's provider and file,
+and a pod must mount that file. With an external one, they must name no in-tree provider.
+
+## Why it matters
+The controllers create and attach disks and load balancers, and the API server labels volumes.
+Where only the nodes have the provider, claims stay Pending and no disk is attached.
+
+## How to fix it
+Give both components the two arguments, on every master. On OpenShift 3, then restart the API and
+controllers services; the kubelet restarts a static pod by itself.",
+    needs: &[Topic::Setup],
+    run,
+};
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let (plane, kubelet) = (facts.setup.get()?.control_plane.get()?, facts.kubelet.get()?);
+    let provider = kubelet.flag("cloud-provider")?.map(|flag| flag.value);
+    let file = kubelet.flag("cloud-config")?.map(|flag| flag.value);
+    let judge = |component| judge(component, provider.as_deref(), file.as_deref());
+    let mut findings = Vec::from_iter(plane.components.iter().filter_map(judge));
+    if !findings.is_empty() && reports("kubelet.cloud-provider", Status::Warn, facts, config) {
+        if plane.faults.is_empty() {
+            return Err(Gap::skip("the kubelet's own is in doubt; see kubelet.cloud-provider"));
+        }
+        findings.clear();
+    }
+    findings.extend(plane.faults.iter().map(|fault| {
+        let message = format!("the control plane cannot read this file: {}", fault.value);
+        Finding::fail(When::Reboot, message, "Correct this line.").at(&fault.origin)
+    }));
+    Ok(findings)
+}
+
+fn judge(component: &Component, provider: Option<&str>, file: Option<&str>) -> Option<Finding> {
+    let name = component.name;
+    let own = component.provider.as_ref().map(|provider| provider.value.as_str());
+    let in_tree = provider.filter(|provider| *provider != "external");
+    if own != provider && (own.is_some() || in_tree.is_some()) {
+        let has = |provider: Option<&str>| {
+            provider.map_or("no cloud-provider".into(), |name| format!("cloud-provider {name}"))
+        };
+        let message = format!("{name} has {}, and the kubelet has {}", has(own), has(provider));
+        let fix = match (in_tree, own) {
+            (Some(provider), _) => {
+                let file = file.map(|file| format!(" and cloud-config {file}")).unwrap_or_default();
+                format!("Give {name} cloud-provider {provider}{file}, and restart it.")
+            }
+            _ => format!("Give {name} and the kubelets one provider, and restart them."),
+        };
+        // A cluster is in this state while it moves to an external provider.
+        let moving = own == Some("external") || provider == Some("external");
+        let status = if moving { Status::Warn } else { Status::Fail };
+        let origin = component.provider.as_ref().map_or(&component.origin, |own| &own.origin);
+        return Some(Finding::new(status, When::Now, message, fix).at(origin));
+    }
+    let file = in_tree.and(file)?;
+    let fix = format!("Give {name} cloud-config {file}, and restart it.");
+    let Some(config) = &component.config else {
+        let message = format!("{name} has no cloud-config, and the kubelet has {file}");
+        return Some(Finding::fail(When::Now, message, fix).at(&component.origin));
+    };
+    let has = format!("{name} has cloud-config {}", config.value.path);
+    let finding = match config.value.file {
+        ConfigMatch::Same => return None,
+        ConfigMatch::Other => {
+            Finding::warn(When::Now, format!("{has}, and the kubelet has {file}"), fix)
+        }
+        ConfigMatch::Missing => Finding::fail(When::Now, format!("{has}, which is missing"), fix),
+        ConfigMatch::NotMounted => Finding::fail(
+            When::Now,
+            format!("{has}, which no volume of its pod holds"),
+            format!("Mount {file} there with a hostPath volume."),
+        ),
+    };
+    Some(finding.at(&config.origin))
+}

@@ -1,0 +1,4 @@
+//! OpenStack.
+
+pub mod config;
+pub mod instance;

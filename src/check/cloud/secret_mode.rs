@@ -1,0 +1,45 @@
+use crate::{
+    check::{Check, Finding, Outcome, shell_word},
+    config::Config,
+    facts::{Facts, Gap, Origin, Platform, Topic, When, cloud::Content},
+};
+
+pub const CHECK: Check = Check {
+    id: "cloud.secret-mode",
+    title: "No other user can read the cloud's secret",
+    explain: "\
+## What it looks at
+The mode of the Azure or OpenStack config, used or not, if it holds a secret. It warns where other
+users, or a group other than root's, can reach the file and read it. It is silent about mode 644
+where the platform's installer writes that: under `/etc/origin/cloudprovider` on OpenShift 3, and
+on OpenShift 4.
+
+## Why it matters
+The secret controls the cluster's machines, disks and networks.
+
+## How to fix it
+`chmod 600` the file. Replace the secret if untrusted users had access to the node.",
+    needs: &[Topic::Cloud],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let Some(file) = &facts.cloud.get()?.config else {
+        return Err(Gap::skip("the node has no Azure or OpenStack config"));
+    };
+    let holds_secret = match file.content.get()? {
+        Content::Missing(why) => return Err(Gap::skip(why)),
+        Content::Rejected { mentions_secret, .. } => *mentions_secret,
+        Content::Read(keys) => keys.set.values().any(|setting| setting.sensitive),
+    };
+    let installed = match facts.platform {
+        Platform::OpenShift3 => file.path.starts_with("/etc/origin/cloudprovider/"),
+        platform => platform == Platform::OpenShift4,
+    };
+    let exposed = file.exposed.filter(|mode| holds_secret && !(installed && *mode == 0o644));
+    Ok(Vec::from_iter(exposed.map(|mode| {
+        let message = format!("other users can read the secret in this file: its mode is {mode:o}");
+        let fix = format!("Run `chmod 600 {}`.", shell_word(&file.path));
+        Finding::warn(When::Now, message, fix).at(&Origin::file(&file.path))
+    })))
+}

@@ -1,0 +1,49 @@
+use crate::{
+    check::{Check, Finding, Outcome, node_name_fault, shell_word},
+    config::Config,
+    facts::{Facts, Gap, Topic, When},
+};
+
+pub const CHECK: Check = Check {
+    id: "node.registered",
+    title: "The cluster has a Node of this name, and its cloud controller has initialized it",
+    explain: "\
+## What it looks at
+With `cluster.enabled`, this host's Node, read with the kubelet's own credentials. Where those are
+an exec plugin, as on EKS, it needs `cluster.kubeconfig`.
+
+## Why it matters
+A kubelet registers only as it starts, so after its Node is deleted it runs on and gets no pods.
+With `--cloud-provider=external`, a Node has the taint
+`node.cloudprovider.kubernetes.io/uninitialized`, and takes no ordinary pod, until a cloud
+controller has found its machine.
+
+## How to fix it
+Restart the kubelet to register it again; if the Node vanishes again, a cloud controller finds no
+machine of its name. For the taint, read the cloud controller manager's log.",
+    needs: &[Topic::Cluster],
+    run,
+};
+
+const UNINITIALIZED: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let cluster = facts.cluster.get()?;
+    let name = &cluster.name;
+    Ok(match &cluster.node {
+        None if node_name_fault(name).is_some() => {
+            return Err(Gap::skip("no Node can have this name; see kubelet.node-name"));
+        }
+        None => {
+            let unit = shell_word(&facts.kubelet.get()?.unit);
+            let fix = format!("Unless it was removed on purpose, run `systemctl restart {unit}`.");
+            vec![Finding::fail(When::Now, format!("the cluster has no Node named {name}"), fix)]
+        }
+        Some(node) if node.taints.iter().any(|key| key == UNINITIALIZED) => {
+            let message = format!("Node {name} has the taint {UNINITIALIZED}, and takes no pods");
+            let fix = "Check that a cloud controller manager runs, and finds this machine.";
+            vec![Finding::fail(When::Now, message, fix)]
+        }
+        Some(_) => Vec::new(),
+    })
+}

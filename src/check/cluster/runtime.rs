@@ -1,0 +1,66 @@
+use crate::{
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{Facts, Platform, Topic, When},
+};
+
+pub const CHECK: Check = Check {
+    id: "node.runtime",
+    title: "The container runtime that the kubelet is told to use is on this host",
+    explain: "\
+## What it looks at
+The runtime that `--container-runtime` and the endpoint choose: Docker, CRI-O, containerd or
+cri-dockerd. Its unit must be installed and not masked. On a live node, a socket in an unusual
+place must exist. Before 1.24 the kubelet uses Docker unless `--container-runtime=remote` is set,
+whatever the endpoint. k3s and RKE2 start their own runtime.
+
+## Why it matters
+The kubelet exits when it cannot reach its runtime. On OpenShift 3.10 and 3.11 the node group
+chooses the runtime and other variables choose what is installed, and the installer does not
+compare them: a host with only CRI-O can land in a Docker group.
+
+## How to fix it
+Point the kubelet at the runtime that is installed, or install the one that it asks for. On
+OpenShift, a CRI-O host needs a group whose name ends in `-crio`.",
+    needs: &[Topic::Setup],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let (runtime, when) = (facts.setup.get()?.runtime.get()?, facts.kubelet.get()?.bites());
+    let socket = &runtime.socket;
+    let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {
+        (_, Some(unit), _) if runtime.masked => {
+            // A runtime that is masked while it runs goes on running.
+            let when = if when == When::Now { when } else { When::Reboot };
+            let message = format!("the kubelet needs {unit}, which is masked");
+            Finding::fail(when, message, format!("Run `systemctl unmask {unit}`."))
+        }
+        (Some(name), None, Some(true)) => {
+            let message = format!("the kubelet uses {name}, and no unit of that name starts it");
+            let fix = format!("Install {name}'s unit, or make sure that something starts it.");
+            Finding::warn(When::Reboot, message, fix)
+        }
+        (Some(name), None, _) => {
+            let others = runtime.others.join(" and ");
+            let found = if others.is_empty() { "no other runtime" } else { &others };
+            let message =
+                format!("the kubelet is told to use {name}, which is not installed; found {found}");
+            let fix = match facts.platform {
+                _ if others.is_empty() => format!("Install {name}."),
+                Platform::OpenShift3 => format!(
+                    "Install {name}, or choose a node group for {others}: those for CRI-O end in \
+                     -crio."
+                ),
+                _ => format!("Install {name}, or point the kubelet at {others}."),
+            };
+            Finding::fail(when, message, fix)
+        }
+        (_, _, Some(false)) => {
+            let message = format!("the kubelet's runtime socket {socket} does not exist");
+            Finding::fail(when, message, "Correct the endpoint, or start the runtime.")
+        }
+        _ => return Ok(Vec::new()),
+    };
+    Ok(vec![Finding { origin: runtime.chosen_at.clone(), ..finding }])
+}

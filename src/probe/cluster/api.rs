@@ -1,0 +1,211 @@
+//! The few calls to the Kubernetes API that nodevet makes.
+
+use std::ops::ControlFlow;
+
+use hyper::{
+    Method, Request,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use tokio::time::Instant;
+
+use super::kubeconfig::{self, Access};
+use crate::{
+    facts::{Gap, cluster::Labels},
+    probe::{
+        Context, Root,
+        http::{self, Connection},
+    },
+};
+
+const LIMIT_MIB: usize = 8;
+const MAX_PAGES: usize = 1000;
+
+/// The parts that every object has. Whatever else it holds, a secret included, is not kept.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Meta {
+    pub name: String,
+    pub namespace: String,
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: PageMeta,
+    items: Option<Vec<T>>,
+}
+
+#[derive(Deserialize)]
+struct PageMeta {
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+/// Connects at its first request, and hangs up when it is dropped.
+pub struct Api {
+    access: Access,
+    path: String,
+    deadline: Instant,
+    connection: Option<Connection>,
+}
+
+impl Api {
+    pub async fn from_kubeconfig(context: &Context, path: &str) -> Result<Self, Gap> {
+        let (deadline, owned) = (context.network_deadline(), path.to_owned());
+        let load = move |root: &Root| kubeconfig::load(root, &owned);
+        let access = context.read("a kubeconfig", deadline, load).await?;
+        Ok(Self { access, path: path.into(), deadline, connection: None })
+    }
+
+    /// `None` if there is no such object.
+    pub async fn get<T: DeserializeOwned>(&mut self, path: &str) -> Result<Option<T>, Gap> {
+        let Some(body) = self.call(Method::GET, path, String::new()).await? else {
+            return Ok(None);
+        };
+        // serde's message would quote the answer.
+        serde_json::from_slice(&body)
+            .map_err(|_| self.fault("its answer is not what was asked for"))
+    }
+
+    /// Hands over the items one page at a time. False if the server has no such kind.
+    pub async fn list<T: DeserializeOwned>(
+        &mut self,
+        path_and_limit: &str,
+        mut each: impl FnMut(T) -> ControlFlow<()>,
+    ) -> Result<bool, Gap> {
+        let mut path = path_and_limit.to_owned();
+        for _ in 0..MAX_PAGES {
+            let Some(page) = self.get::<Page<T>>(&path).await? else { return Ok(false) };
+            let done = page.items.into_iter().flatten().try_for_each(&mut each).is_break();
+            if done || page.metadata.next.is_empty() {
+                return Ok(true);
+            }
+            path = format!("{path_and_limit}&continue={}", escape(&page.metadata.next));
+        }
+        Err(self.fault(&format!("a list has more than {MAX_PAGES} pages")))
+    }
+
+    /// A PATCH is a strategic merge.
+    pub async fn write(
+        &mut self,
+        method: Method,
+        path: &str,
+        body: &serde_json::Value,
+    ) -> Result<(), Gap> {
+        let answer = self.call(method, path, body.to_string()).await?;
+        answer.map(drop).ok_or_else(|| self.fault(&format!("it has no {path}")))
+    }
+
+    async fn call(
+        &mut self,
+        verb: Method,
+        path: &str,
+        body: String,
+    ) -> Result<Option<Vec<u8>>, Gap> {
+        let prefix = self.access.server.path().trim_end_matches('/');
+        let mut request = Request::builder().method(&verb).uri(format!("{prefix}{path}"));
+        request = request.header(ACCEPT, "application/json");
+        if verb == Method::PATCH {
+            request = request.header(CONTENT_TYPE, "application/strategic-merge-patch+json");
+        } else if verb == Method::POST {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        if let Some(authorization) = &self.access.authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let exchange = async {
+            let connection = match self.connection.take().filter(|open| !open.is_closed()) {
+                Some(open) => open,
+                None => {
+                    let Access { server, tls, .. } = &self.access;
+                    Connection::open(server, tls.clone(), self.deadline).await?
+                }
+            };
+            self.connection.insert(connection).send(request.body(body.into()), LIMIT_MIB).await
+        };
+        let response = exchange.await.map_err(|why: String| self.fault(&why))?;
+        let (resource, file) = (path.split('?').next().unwrap_or(path), &self.path);
+        match response.status().as_u16() {
+            200..300 => Ok(Some(response.into_body())),
+            404 if is_status(response.body()) => Ok(None),
+            401 => Err(self.fault(&format!("it rejects the credentials in {file}"))),
+            403 => Err(self.fault(&format!("the user in {file} may not {verb} {resource}"))),
+            _ => Err(self.fault(&format!("it answers {}", response.status()))),
+        }
+    }
+
+    fn fault(&self, why: &str) -> Gap {
+        let server = http::authority(&self.access.server);
+        Gap::unknown(format!("cannot ask the API server at {server}: {why}"))
+    }
+}
+
+/// Whether a 404 is the API server's, and not a load balancer's. For a group that it does not
+/// serve, it answers as Go's HTTP server does.
+fn is_status(body: &[u8]) -> bool {
+    body.trim_ascii_start().starts_with(b"{") || body.starts_with(b"404 page not found")
+}
+
+/// Text as one part of a URL.
+pub fn escape(text: &str) -> String {
+    let byte = |byte: u8| match byte {
+        b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    text.bytes().map(byte).collect()
+}
+
+#[cfg(test)]
+impl Api {
+    pub fn at(mock: &http::mock::Mock, within_millis: u64) -> Self {
+        let access = Access { server: mock.url.parse().unwrap(), tls: None, authorization: None };
+        let deadline = Instant::now() + std::time::Duration::from_millis(within_millis);
+        Self { access, path: "/kubeconfig".into(), deadline, connection: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::probe::http::mock::{Mock, STALL};
+
+    #[tokio::test]
+    async fn follows_the_pages_of_a_list() {
+        let first = r#"{"metadata": {"continue": "a/b="}, "items": [1, 2]}"#;
+        let mock = Mock::script(&[(200, first), (200, r#"{"metadata": {}, "items": [3]}"#)]);
+        let mut items = Vec::new();
+        let each = |item: u8| {
+            items.push(item);
+            ControlFlow::Continue(())
+        };
+        assert_eq!(Api::at(&mock, 60_000).list("/things?limit=2", each).await, Ok(true));
+        assert_eq!(items, [1, 2, 3]);
+        assert!(mock.take()[1].starts_with("GET /things?limit=2&continue=a%2Fb%3D "));
+    }
+
+    #[tokio::test]
+    async fn what_it_cannot_see_is_unknown() {
+        let huge = " ".repeat((LIMIT_MIB << 20) + 1);
+        for (answer, says) in [
+            ((401, "canary"), "rejects the credentials"),
+            ((403, "canary"), "may not GET /things"),
+            ((404, "<html>canary"), "404"),
+            ((200, "\"canary\""), "not what was asked for"),
+            ((200, &*huge), "larger than 8 MiB"),
+        ] {
+            let why = Api::at(&Mock::script(&[answer]), 60_000).get::<u8>("/things?a").await;
+            let fits = |why: &str| why.contains(says) && !why.contains("canary");
+            assert!(matches!(&why, Err(Gap::Unknown(why)) if fits(why)), "{why:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_stall_in_mid_reply_is_unknown_and_passes() {
+        let mock = Mock::script(&[(STALL, "1234"), (200, "1234")]);
+        let stalled = Api::at(&mock, 500).get::<u32>("/n").await;
+        assert!(matches!(stalled, Err(Gap::Unknown(why)) if why.contains("in time")));
+        assert_eq!(Api::at(&mock, 60_000).get("/n").await, Ok(Some(1234)));
+    }
+}

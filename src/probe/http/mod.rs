@@ -1,0 +1,137 @@
+//! One HTTP/1.1 connection, with a deadline and a size limit. It knows no proxy and follows no
+//! redirect, so a request goes to the host that was named and nowhere else.
+
+#[cfg(test)]
+pub mod mock;
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use http_body_util::{BodyExt, Full};
+use hyper::{
+    Request, Response, Uri,
+    body::Bytes,
+    client::conn::http1::{self, SendRequest},
+    header::{HOST, HeaderValue, USER_AGENT},
+};
+use hyper_util::rt::TokioIo;
+use rustls::{ClientConfig, pki_types::ServerName};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+    task::AbortHandle,
+    time::{Instant, timeout, timeout_at},
+};
+
+use super::dns::system_lookup;
+use crate::facts::Gap;
+
+/// How long one of several addresses gets before the next is tried.
+const PER_ADDRESS: Duration = Duration::from_millis(1000);
+const TIMED_OUT: &str = "no complete answer in time";
+
+#[derive(Clone)]
+pub struct Tls {
+    pub config: Arc<ClientConfig>,
+    pub name: ServerName<'static>,
+}
+
+pub struct Connection {
+    sender: SendRequest<Full<Bytes>>,
+    driver: AbortHandle,
+    host: HeaderValue,
+    deadline: Instant,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.driver.abort();
+    }
+}
+
+/// The host of a URL, without the brackets of an IPv6 address.
+pub fn host(url: &Uri) -> &str {
+    url.host().unwrap_or_default().trim_matches(['[', ']'])
+}
+
+/// The host and port of a URL, without its user and password.
+pub fn authority(url: &Uri) -> &str {
+    url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default()
+}
+
+/// Errors are a few words that do not change from one attempt to the next.
+impl Connection {
+    pub async fn open(url: &Uri, tls: Option<Tls>, deadline: Instant) -> Result<Self, String> {
+        let open = async {
+            let port = url.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 });
+            let stream = connect(host(url), port, deadline).await?;
+            let Some(Tls { config, name }) = tls else {
+                return Self::over(stream, url, deadline).await;
+            };
+            let stream = tokio_rustls::TlsConnector::from(config).connect(name, stream).await;
+            Self::over(stream.map_err(|error| describe(&error))?, url, deadline).await
+        };
+        timeout_at(deadline, open).await.map_err(|_| TIMED_OUT)?
+    }
+
+    async fn over(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        url: &Uri,
+        deadline: Instant,
+    ) -> Result<Self, String> {
+        let host = HeaderValue::from_str(authority(url)).map_err(|error| error.to_string())?;
+        let (sender, driver) =
+            http1::handshake(TokioIo::new(stream)).await.map_err(|error| describe(&error))?;
+        Ok(Self { sender, driver: tokio::spawn(driver).abort_handle(), host, deadline })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    pub async fn send(
+        &mut self,
+        request: hyper::http::Result<Request<Full<Bytes>>>,
+        limit_mib: usize,
+    ) -> Result<Response<Vec<u8>>, String> {
+        let mut request = request.map_err(|error| format!("cannot form the request: {error}"))?;
+        let agent = HeaderValue::from_static(concat!("nodevet/", env!("CARGO_PKG_VERSION")));
+        request.headers_mut().extend([(HOST, self.host.clone()), (USER_AGENT, agent)]);
+        let exchange = async {
+            self.sender.ready().await.map_err(|error| describe(&error))?;
+            let response = self.sender.send_request(request).await;
+            let (head, mut body) = response.map_err(|error| describe(&error))?.into_parts();
+            let mut bytes = Vec::new();
+            while let Some(frame) = body.frame().await {
+                let data = frame.map_err(|error| describe(&error))?.into_data().unwrap_or_default();
+                if bytes.len() + data.len() > limit_mib << 20 {
+                    return Err(format!("the answer is larger than {limit_mib} MiB"));
+                }
+                bytes.extend_from_slice(&data);
+            }
+            Ok(Response::from_parts(head, bytes))
+        };
+        timeout_at(self.deadline, exchange).await.map_err(|_| TIMED_OUT)?
+    }
+}
+
+async fn connect(host: &str, port: u16, deadline: Instant) -> Result<TcpStream, String> {
+    let addresses = match host.parse::<IpAddr>() {
+        Ok(address) => vec![address],
+        Err(_) => (system_lookup(host, deadline).await)
+            .map_err(|(Gap::Skip(why) | Gap::Unknown(why))| why)?,
+    };
+    let (last, others) = addresses.split_last().ok_or("its name does not resolve")?;
+    for address in others {
+        if let Ok(Ok(stream)) = timeout(PER_ADDRESS, TcpStream::connect((*address, port))).await {
+            return Ok(stream);
+        }
+    }
+    TcpStream::connect((*last, port)).await.map_err(|error| describe(&error))
+}
+
+/// The innermost cause. rustls words a certificate's dates with the present time, which changes.
+fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    let text = causes.last().unwrap_or(error).to_string();
+    text.split(": verification time").next().unwrap_or_default().to_owned()
+}
