@@ -1,7 +1,55 @@
 //! Name resolution.
 
+mod address;
+mod fqdn;
+mod nameservers;
 mod resolv_conf;
+mod reverse;
+mod search;
 
-use super::Check;
+use std::fmt::Display;
 
-pub const CHECKS: &[Check] = &[resolv_conf::CHECK];
+use super::{Check, Status};
+use crate::{
+    config::Config,
+    facts::{
+        Facts, Gap, Platform,
+        dns::{Dns, Health},
+    },
+};
+
+pub const CHECKS: &[Check] = &[
+    fqdn::CHECK,
+    address::CHECK,
+    reverse::CHECK,
+    nameservers::CHECK,
+    resolv_conf::CHECK,
+    search::CHECK,
+];
+
+/// Whether the node works only if its name resolves.
+pub fn must_resolve(facts: &Facts, config: &Config) -> bool {
+    facts.platform == Platform::OpenShift3 || config.dns.require_fqdn
+}
+
+/// Of a fault in how the node's name resolves.
+fn severity(facts: &Facts, config: &Config) -> Status {
+    if must_resolve(facts, config) { Status::Fail } else { Status::Warn }
+}
+
+/// For a check that has nothing to go on unless some nameserver answers.
+fn need_answers(dns: &Dns) -> Result<(), Gap> {
+    dns.servers.get()?;
+    if dns.real_servers().any(|server| server.health == Health::Answers) {
+        return Ok(());
+    }
+    Err(Gap::skip("no nameserver answers; see dns.nameservers"))
+}
+
+/// The first few items, for a message.
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    shown.join(", ") + if items.next().is_some() { " and more" } else { "" }
+}

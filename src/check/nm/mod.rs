@@ -1,5 +1,8 @@
-//! nm
+//! NetworkManager.
+
+mod dns_search;
+mod running;
 
 use super::Check;
 
-pub const CHECKS: &[Check] = &[];
+pub const CHECKS: &[Check] = &[running::CHECK, dns_search::CHECK];

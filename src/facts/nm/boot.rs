@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, sync::LazyLock};
 
-use super::{Device, NetworkManager, Profile, Refusal, Settings, spec};
+use super::{Device, NetworkManager, Profile, Refusal, Settings, is_ovn_profile, spec};
 use crate::facts::{Gap, Origin};
 
 static MADE_UP: LazyLock<Settings> = LazyLock::new(Settings::default);
@@ -40,14 +40,14 @@ impl Profile {
 
     fn fits(&self, device: &Device, all: &[Device]) -> bool {
         let is_its_own = self.is_active_on(device);
-        let taken = !is_its_own && all.iter().any(|other| self.is_active_on(other));
+        let taken = || !is_its_own && all.iter().any(|other| self.is_active_on(other));
         // A bond's port, or a cloned address, hides the MAC address that the profile names.
         let mac_fits = |mac: &String| match &device.mac {
             Some(own) => own.eq_ignore_ascii_case(mac),
             None => is_its_own || self.interface.is_some(),
         };
-        self.kind == device.kind
-            && self.interface.as_ref().map_or(!taken, |name| *name == device.name)
+        (self.kind.is_empty() || self.kind == device.kind)
+            && self.interface.as_ref().map_or_else(|| !taken(), |name| *name == device.name)
             && self.mac.as_ref().is_none_or(mac_fits)
             && spec::admits(&self.patterns, &device.name)
     }
@@ -65,20 +65,27 @@ impl NetworkManager {
         {
             return Ok(Boot::Unmanaged(&list.origin));
         }
+        if device.file.as_deref().is_some_and(is_ovn_profile) {
+            return Ok(Boot::Implicit(&device.loaded));
+        }
         let fitting = || profiles.iter().filter(|profile| profile.fits(device, all));
         let released = |p: &&Profile| matches!(p.refused, Some(Refusal::NotControlled(_)));
         if let Some(profile) = fitting().filter(released).find(|p| p.interface.is_some()) {
             return Ok(Boot::Down(Some(profile)));
         }
         let loaded = || fitting().filter(|profile| profile.loads_at_boot());
-        let best = (loaded().filter(|profile| profile.autoconnect)).max_by_key(|profile| {
-            (
-                profile.priority,
-                profile.is_active_on(device),
-                profile.last_used,
-                Reverse(&profile.uuid),
-            )
-        });
+        // A port brings up its controller.
+        let has_ports =
+            ["bond", "bridge", "team", "ovs-bridge", "ovs-port"].contains(&&*device.kind);
+        let best = (loaded().filter(|p| p.autoconnect || has_ports && p.is_active_on(device)))
+            .max_by_key(|profile| {
+                (
+                    profile.priority,
+                    profile.is_active_on(device),
+                    profile.last_used,
+                    Reverse(&profile.uuid),
+                )
+            });
         if let Some(profile) = best {
             return Ok(Boot::Profile(profile));
         }

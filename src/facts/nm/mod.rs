@@ -2,12 +2,14 @@
 
 mod boot;
 mod lists;
+mod outlook;
 mod spec;
 
 use std::net::IpAddr;
 
 pub use boot::Boot;
 pub use lists::Lists;
+pub use outlook::Outlook;
 use serde::Serialize;
 
 use super::{Fact, Located, Origin};
@@ -27,6 +29,8 @@ pub struct NetworkManager {
     pub own_view: Option<Lists>,
     /// A dispatcher script of the platform, which edits `/etc/resolv.conf` after it.
     pub resolver_script: Option<String>,
+    /// `/etc/resolv.conf` is immutable.
+    pub resolver_locked: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -41,7 +45,9 @@ pub struct Config {
     /// Why it will not start.
     pub broken: Option<Located<String>>,
     pub dns: Option<Located<String>>,
-    pub rc_manager: Option<Located<String>>,
+    /// `dns` names a local stub that this host lacks.
+    pub stub_missing: bool,
+    pub rc_manager: Option<String>,
     pub hostname_mode: String,
     /// Lists of device specs, each of which leaves the devices that it matches alone.
     pub unmanaged: Vec<Located<Vec<String>>>,
@@ -64,7 +70,7 @@ pub struct Profile {
     /// Why NetworkManager does not use it.
     pub refused: Option<Refusal>,
     pub uuid: Option<String>,
-    /// Such as `ethernet`.
+    /// Such as `ethernet`; empty where the file leaves it open.
     pub kind: String,
     pub interface: Option<String>,
     pub mac: Option<String>,
@@ -141,7 +147,6 @@ impl IpSettings {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Running {
-    pub dns_mode: String,
     pub rc_manager: String,
     pub global: Option<GlobalDns>,
     /// Those that it has activated itself, the main one first.
@@ -187,6 +192,13 @@ impl NetworkManager {
     pub fn is_at_least(&self, version: [u32; 3]) -> bool {
         self.version.is_some_and(|own| own >= version)
     }
+}
+
+/// Whether OpenShift builds this profile afresh at each boot, from the uplink's own.
+pub fn is_ovn_profile(path: &str) -> bool {
+    path.rsplit('/')
+        .next()
+        .is_some_and(|name| name.starts_with("ovs-") || name.starts_with("br-ex"))
 }
 
 /// A connection type, by its short name.

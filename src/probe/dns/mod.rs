@@ -1,12 +1,100 @@
 //! Asks the system resolver, and each nameserver.
 
+mod files;
+mod server;
 mod system;
+mod wire;
 
+use std::{net::IpAddr, time::Duration};
+
+use futures_util::future::join_all;
 pub use system::system_lookup;
+use tokio::time::Instant;
 
 use super::Context;
-use crate::facts::{Facts, Gap, dns::Dns};
+use crate::facts::{
+    Facts, Gap,
+    dns::{Dns, ResolverFile, is_domain},
+    host::Host,
+};
 
-pub async fn probe(_context: &Context, _known: &Facts) -> Result<Dns, Gap> {
-    Err(Gap::skip("not built yet"))
+/// How long a resolver may take over all of a run's questions.
+const PATIENCE: Duration = Duration::from_millis(2500);
+
+pub async fn probe(context: &Context, known: &Facts) -> Result<Dns, Gap> {
+    let host = known.host.get()?;
+    let name = name(known, host);
+    let deadline = context.network_deadline();
+    let (wanted, resolver) = (name.clone().ok(), host.resolver.get().cloned());
+    let own = host.addresses.known().cloned().unwrap_or_default();
+    let live = context.root.is_live();
+
+    let (listed, local) = (resolver.clone(), own.clone());
+    let servers = async {
+        if !live {
+            return Err(Gap::live_only());
+        }
+        let listed = move |root: &_| files::servers(root, &listed?, &local);
+        let servers = context.read("the resolver's files", deadline, listed).await?;
+        let questions = questions(name.as_deref().ok(), host, &resolver?, own);
+        let deadline = deadline.min(Instant::now() + PATIENCE);
+        let ask =
+            |(listed, role, socket)| server::examine(listed, role, socket, &questions, deadline);
+        Ok(join_all(servers.into_iter().map(ask)).await)
+    };
+    let system = async {
+        let name = name.as_ref().map_err(Gap::clone)?;
+        if !live {
+            return Err(Gap::live_only());
+        }
+        system::ask(name, deadline.min(Instant::now() + PATIENCE)).await
+    };
+    let files = context.read("the resolver's files", deadline, move |root| {
+        let hosts = wanted.map_or(Ok(Vec::new()), |name| files::hosts(root, &name));
+        Ok((hosts, files::without_dns(root)))
+    });
+    let (servers, system, files) = tokio::join!(servers, system, files);
+    let (hosts, without_dns) = files.unwrap_or_else(|gap| (Err(gap), None));
+    Ok(Dns {
+        name: name.into(),
+        system: system.into(),
+        hosts: hosts.into(),
+        without_dns,
+        servers: servers.into(),
+    })
+}
+
+/// The node's name; the hostname where there is no kubelet, or its name is not known.
+fn name(known: &Facts, host: &Host) -> Result<String, Gap> {
+    let name = match known.node_name() {
+        Some(name) if !host.is_unnamed(name) => name,
+        _ => host.real_name()?,
+    };
+    if name.parse::<IpAddr>().is_ok() {
+        Err(Gap::skip("the node is named by its address"))
+    } else if !is_domain(name) {
+        Err(Gap::skip("the node's name cannot stand in DNS; see kubelet.node-name"))
+    } else {
+        Ok(name.to_ascii_lowercase())
+    }
+}
+
+fn questions(
+    name: Option<&str>,
+    host: &Host,
+    file: &ResolverFile,
+    own: Vec<IpAddr>,
+) -> server::Questions {
+    let mut search = file.search_list(host.name());
+    search.retain(|domain| is_domain(domain));
+    let mut candidates = Vec::new();
+    if let Some(name) = name {
+        candidates.extend(search.iter().map(|domain| format!("{name}.{domain}")));
+        let bare_first = name.matches('.').count() >= file.ndots;
+        candidates.insert(if bare_first { 0 } else { candidates.len() }, name.to_owned());
+    }
+    // The cluster's own zone has no wildcard, and its server may be a pod that is down.
+    search.retain(|domain| !domain.ends_with("cluster.local"));
+    let main = host.main_interface.as_ref().and_then(|main| main.addresses.first().copied());
+    server::Questions { candidates, domains: search, main, own }
 }

@@ -1,18 +1,112 @@
 //! NetworkManager, on disk and over D-Bus.
 
-use super::Context;
-use crate::facts::{Gap, nm::NetworkManager};
+mod bus;
+mod config;
+mod ifcfg;
+mod keyfile;
+mod profiles;
+mod running;
+mod variant;
 
-#[derive(Default)]
-pub struct Memory {}
+pub use bus::Memory;
+use rustix::fs::{IFlags, ioctl_getflags};
 
-impl Memory {
-    /// Returns when NetworkManager has changed something that we judge. Safe to cancel.
-    pub async fn changed(&mut self) {
-        std::future::pending().await
+use super::{Context, Format, Root, host, units};
+use crate::{
+    facts::{
+        Fact, Gap,
+        dns::RESOLV_CONF,
+        nm::{Lists, NetworkManager, Service},
+    },
+    syntax::resolv_conf,
+};
+
+pub const OWN_RESOLV_CONF: &str = "/run/NetworkManager/resolv.conf";
+const UNIT: &str = "NetworkManager.service";
+/// OpenShift 3's, and those of OpenShift 4 on premises and on a single node.
+const RESOLVER_SCRIPTS: [&str; 3] = ["99-origin-dns.sh", "30-resolv-prepender", "forcedns"];
+
+pub async fn probe(context: &Context, memory: &mut Memory) -> Result<NetworkManager, Gap> {
+    let deadline = context.network_deadline();
+    let mut nm = context.read("NetworkManager's files", deadline, read).await?;
+    nm.running = match &nm.service {
+        _ if !context.root.is_live() => Gap::live_only().into(),
+        None => Fact::Known(None),
+        Some(service) => {
+            let running = memory.look(bus::SYSTEM, context.daemon, service.enabled, deadline).await;
+            let keep_version = |(version, running)| {
+                nm.version = Option::or(version, nm.version);
+                running
+            };
+            running.map(|running| running.map(keep_version)).into()
+        }
+    };
+    Ok(nm)
+}
+
+fn read(root: &Root) -> Result<NetworkManager, Gap> {
+    let units = units::Units::new(root)?;
+    let Some(unit) = units.find(UNIT)? else {
+        let absent = Gap::skip("NetworkManager is not installed");
+        let (config, profiles) = (absent.clone().into(), absent.into());
+        return Ok(NetworkManager { config, profiles, ..NetworkManager::default() });
+    };
+    units.watch(UNIT);
+    let version = installed_version(root);
+    let config = config::read(root, version);
+    let profiles = config.as_ref().map_err(Gap::clone).and_then(|(_, at)| profiles::read(root, at));
+    let is_script = |name: &&str| {
+        root.exists(&format!("/etc/NetworkManager/dispatcher.d/{name}")).unwrap_or(false)
+    };
+    let flags = root.with_file(RESOLV_CONF, |file, _| Ok(ioctl_getflags(&file)?));
+    Ok(NetworkManager {
+        service: Some(Service { path: unit.path, masked: unit.masked, enabled: unit.enabled }),
+        version,
+        config: config.map(|(config, _)| config).into(),
+        profiles: profiles.into(),
+        running: Fact::default(),
+        own_view: own_view(root),
+        resolver_script: RESOLVER_SCRIPTS.into_iter().find(is_script).map(str::to_owned),
+        resolver_locked: flags.is_ok_and(|flags| flags.contains(IFlags::IMMUTABLE)),
+    })
+}
+
+/// Behind a stub, the second file has the real servers.
+fn own_view(root: &Root) -> Option<Lists> {
+    let read = |path| root.read(path, Format::Unwatched);
+    let file =
+        read("/run/NetworkManager/no-stub-resolv.conf").or_else(|_| read(OWN_RESOLV_CONF)).ok()?;
+    let text = file.text();
+    let parsed = resolv_conf::parse(&text);
+    let servers = parsed.nameservers.iter().map(|server| server.address).collect();
+    Some(Lists { search: host::search_list(&parsed), servers })
+}
+
+/// Its plugins are in a directory named after it.
+fn installed_version(root: &Root) -> Option<[u32; 3]> {
+    let multiarch = format!("/usr/lib/{}-linux-gnu/NetworkManager", std::env::consts::ARCH);
+    let names = ["/usr/lib64/NetworkManager", &multiarch]
+        .into_iter()
+        .flat_map(|directory| root.list(directory, "", Format::Unwatched).unwrap_or_default());
+    names.filter_map(|name| parse_version(&name)).max()
+}
+
+/// Such as `1.42.2-8.el9`.
+fn parse_version(text: &str) -> Option<[u32; 3]> {
+    let mut parts = text.split(['.', '-']).map(|part| part.parse().ok());
+    Some([parts.next()??, parts.next()??, parts.next().flatten().unwrap_or(0)])
+}
+
+/// As NetworkManager reads one in its config and in `ifcfg-*`.
+fn boolean(text: &str) -> Option<bool> {
+    match &*text.trim().to_ascii_lowercase() {
+        "yes" | "true" | "on" | "1" | "y" | "t" => Some(true),
+        "no" | "false" | "off" | "0" | "n" | "f" => Some(false),
+        _ => None,
     }
 }
 
-pub async fn probe(_context: &Context, _memory: &mut Memory) -> Result<NetworkManager, Gap> {
-    Err(Gap::skip("not built yet"))
+/// A server may carry a name after `#`, for DNS over TLS.
+fn server(text: &str) -> Option<std::net::IpAddr> {
+    text.trim().split(['#', '%']).next()?.parse().ok()
 }

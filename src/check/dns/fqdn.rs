@@ -1,0 +1,104 @@
+//! dns.fqdn
+
+use super::{must_resolve, search, severity};
+use crate::{
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{
+        Facts, Gap, Topic, When,
+        dns::{Answer, Dns, Health},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "dns.fqdn",
+    title: "The node's name resolves",
+    explain: "\
+## What it looks at
+The node's name, through the system resolver and at each real nameserver, with
+the search list applied. Behind a local stub it asks the stub's upstreams,
+because a stub, `/etc/hosts` and `myhostname` all answer for a name that no
+other machine can resolve.
+
+A name that does not resolve fails on OpenShift 3 and with `dns.require_fqdn`.
+Elsewhere that is ordinary, and the check skips.
+
+## Why it matters
+On OpenShift 3 the SDN and the masters find a node by its name. Without a
+record the node does not start, or logs and `exec` cannot reach it.
+
+## How to fix it
+Add an A or AAAA record for the name. An entry in `/etc/hosts` helps only this
+host. Keep `dns` or `resolve` on the `hosts` line of `/etc/nsswitch.conf`.",
+    needs: &[Topic::Dns],
+    run,
+};
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let dns = facts.dns.get()?;
+    if let Some(origin) = &dns.without_dns {
+        let message = "the hosts line names neither dns nor resolve, so programs on this host \
+                       cannot look a name up in DNS";
+        let fix = "Add `dns` to the end of this line.";
+        return Ok(vec![Finding::new(severity(facts, config), When::Now, message, fix).at(origin)]);
+    }
+    let name = dns.name.get()?;
+    let servers = dns.servers.get()?;
+    let (why, fix) = match dns.answer().unwrap_or(&Answer::Silent) {
+        Answer::Found(_) => {
+            // The system resolver waits 5 s on a dead server, which is longer than we do.
+            if dns.system.known().is_none_or(|answer| answer.settled().is_none())
+                && servers.iter().any(|server| server.health != Health::Answers)
+            {
+                let note =
+                    format!("{name} is in DNS, but lookups are held up; see dns.nameservers");
+                return Ok(vec![Finding::note(note)]);
+            }
+            return through_system(facts, config, dns, name);
+        }
+        Answer::Silent => {
+            return Err(Gap::unknown(format!(
+                "no answer from any nameserver for {name}; see dns.nameservers"
+            )));
+        }
+        Answer::Failure(code) => (
+            format!("the nameservers report a server failure ({code}) for {name}"),
+            "Repair the zone, or the servers' way to it; their logs have the cause.",
+        ),
+        Answer::NoSuchName => (
+            format!("DNS has no such name as {name}"),
+            "Add an A or AAAA record for it, with an address of this node.",
+        ),
+        Answer::NoRecord => (
+            format!("DNS has no address record for {name}"),
+            "Add an A or AAAA record for it, with an address of this node.",
+        ),
+    };
+    if !must_resolve(facts, config) {
+        dns.system.get()?;
+        return Err(Gap::skip(format!("{why}, and nothing here needs it to resolve")));
+    }
+    if search::short_name_fault(facts, config).is_some() {
+        return Err(Gap::skip(format!("{why} without its domain; see dns.search")));
+    }
+    let known_here = dns.system.known().is_some_and(|answer| !answer.records().is_empty());
+    let message = if known_here { format!("{why}: only this host knows it") } else { why };
+    let finding = Finding::fail(When::Now, message, fix);
+    let entry = dns.hosts.known().and_then(|entries| entries.first());
+    Ok(vec![Finding { origin: entry.map(|entry| entry.origin.clone()), ..finding }])
+}
+
+fn through_system(facts: &Facts, config: &Config, dns: &Dns, name: &str) -> Outcome {
+    let why = match dns.system.get()? {
+        Answer::Found(_) => return Ok(Vec::new()),
+        Answer::Failure(_) | Answer::Silent => "fails on it",
+        Answer::NoSuchName | Answer::NoRecord => "finds no such name",
+    };
+    Ok(vec![Finding::new(
+        severity(facts, config),
+        When::Now,
+        format!("{name} is in DNS, but the system resolver {why}"),
+        "Check the hosts line of /etc/nsswitch.conf, and that a local stub forwards this domain; \
+         systemd-resolved keeps .local to itself unless it is a search domain.",
+    )])
+}

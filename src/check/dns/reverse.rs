@@ -1,0 +1,90 @@
+//! dns.reverse
+
+use std::net::IpAddr;
+
+use super::{listed, need_answers};
+use crate::{
+    check::{Check, Finding, Outcome},
+    config::Config,
+    facts::{
+        Facts, Gap, Topic, When,
+        dns::Answer,
+        host::{
+            boot::{Source, next_name},
+            first_label, names_agree,
+        },
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "dns.reverse",
+    title: "The node's address leads back to its name",
+    explain: "\
+## What it looks at
+The PTR record of each address of this node that its name resolves to, or else
+of the main interface's address. It warns when the record names another host.
+Having no record is no finding, and neither is a name that a cloud makes up for
+every address, unless the record is what names the host at boot.
+
+## Why it matters
+A host with no static name takes its name from this record at each boot.
+Installers and Kerberos trust it too.
+
+## How to fix it
+Point the PTR record at the node's name, or remove it.",
+    needs: &[Topic::Dns, Topic::Nm],
+    run,
+};
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let (dns, host) = (facts.dns.get()?, facts.host.get()?);
+    need_answers(dns)?;
+    let hostname = host.real_name()?;
+    let name = dns.name.known().map_or(hostname, String::as_str);
+    let decides = next_name(facts).is_ok_and(|next| next.source == Source::Ptr);
+    let resolved = dns.answer().map(Answer::records).unwrap_or_default().iter();
+    let mut addresses: Vec<_> =
+        resolved.filter(|ip| !decides && dns.pointer(**ip).is_some()).collect();
+    if addresses.is_empty() {
+        addresses.extend(host.main_interface.as_ref().and_then(|main| main.addresses.first()));
+    }
+
+    let (mut findings, mut any) = (Vec::new(), false);
+    for address in addresses {
+        let names = match dns.pointer(*address) {
+            Some(Answer::Found(names)) => names,
+            Some(Answer::Silent) if decides => {
+                return Err(Gap::unknown(format!("no answer for the PTR record of {address}")));
+            }
+            _ => continue,
+        };
+        any = true;
+        let agrees = |ptr: &String| {
+            names_agree(ptr, hostname)
+                || !decides && (names_agree(ptr, name) || is_made_up(ptr, *address))
+        };
+        if !names.iter().any(agrees) {
+            findings.push(Finding::warn(
+                if decides { When::Reboot } else { When::Now },
+                format!(
+                    "the PTR record of {address} names {}, and this node is {name}",
+                    listed(names)
+                ),
+                format!("Point the record at {name}."),
+            ));
+        }
+    }
+    if any {
+        Ok(findings)
+    } else {
+        Err(Gap::skip("DNS gives no PTR record for the node's address"))
+    }
+}
+
+/// Whether a cloud gives such a name to every address.
+fn is_made_up(name: &str, address: IpAddr) -> bool {
+    const ZONES: [&str; 5] =
+        [".internal", ".cloudapp.net", ".openstacklocal", ".novalocal", ".oraclevcn.com"];
+    let spelled = address.to_string().replace(['.', ':'], "-");
+    first_label(name).ends_with(&spelled) || ZONES.iter().any(|zone| name.ends_with(zone))
+}

@@ -1,0 +1,163 @@
+//! dns.search
+
+use super::{listed, must_resolve, need_answers};
+use crate::{
+    check::{Check, Finding, Outcome, shell_word},
+    config::Config,
+    facts::{
+        Facts, Gap, Origin, Topic, When,
+        dns::{Answer, RESOLV_CONF, ResolverFile, is_domain, normal_domain},
+        host::{domain_of, first_label},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "dns.search",
+    title: "The search list holds what is needed, and nothing harmful",
+    explain: "\
+## What it looks at
+The search list of `/etc/resolv.conf`, as glibc reads it. It fails when the
+list lacks a domain of `dns.expected_search`, or the domain that a short node
+name needs where names must resolve. It warns about a word that is no domain,
+and about a wildcard zone, which it finds by asking for
+`nodevet-wildcard-probe` under each domain. nm.dns-search covers the list after
+the next boot.
+
+## Why it matters
+Pods inherit the list, and try it before most outside names (`ndots:5`). A
+wildcard zone in it answers for all of them, so `github.com` leads to your
+ingress. Without the right domain, nodes with short names cannot find each
+other.
+
+## How to fix it
+Change the list where it is made. With NetworkManager, run
+`nmcli connection modify PROFILE +ipv4.dns-search DOMAIN` and then
+`nmcli device reapply DEVICE`.",
+    needs: &[Topic::Dns, Topic::Nm],
+    run,
+};
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let (host, dns) = (facts.host.get()?, facts.dns.get()?);
+    let file = host.resolver.get()?;
+    if file.unusable.is_some()
+        || file.nameservers.is_empty() && file.search_line.is_none() && file.ignored.is_empty()
+    {
+        return Err(Gap::skip(format!("{RESOLV_CONF} is missing or empty; see dns.nameservers")));
+    }
+    let (search, origin) = (file.search_list(host.name()), file.search_origin());
+    let mut findings = malformed(facts, file);
+    let expected = config.dns.expected_search.iter().map(|domain| normal_domain(domain));
+    let missing: Vec<_> = expected.filter(|domain| !search.contains(domain)).collect();
+    if let Some(first) = missing.first() {
+        let (why, fix) = match file.search_limit.filter(|_| file.search.contains(first)) {
+            Some(limit) => (
+                format!("this glibc reads only the first {limit} domains"),
+                "Move it forward in the list.".into(),
+            ),
+            None => ("dns.expected_search asks for it".into(), how_to_add(facts, first)),
+        };
+        let message = format!("the search list lacks {}: {why}", listed(&missing));
+        findings.push(Finding::fail(When::Now, message, fix).at(&origin));
+    } else {
+        findings.extend(short_name_fault(facts, config).map(|finding| finding.at(&origin)));
+    }
+
+    match need_answers(dns) {
+        Err(gap) if findings.is_empty() && facts.live => return Err(gap),
+        Err(_) if !facts.live => findings.push(Finding::note("only a live node can show a wildcard zone")),
+        Err(_) => {}
+        Ok(()) => findings.extend(search.iter().filter_map(|domain| match dns.decoy(domain)? {
+            Answer::Found(_) => Some(
+                Finding::warn(
+                    When::Now,
+                    format!("search domain {domain} is a wildcard zone, so it answers for the outside names that pods look up"),
+                    "Take it out of the search list, or remove the wildcard record.",
+                )
+                .at(&origin),
+            ),
+            Answer::Silent => Some(Finding::unknown(When::Now, format!("no nameserver answers for names under {domain}"))),
+            _ => None,
+        })),
+    }
+    Ok(findings)
+}
+
+fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
+    let ignored = file.ignored.iter().filter(|line| !line.is_nameserver).map(|line| {
+        let message = format!("glibc passes over this search line: {}", line.cause);
+        let fix = "Write it as `search DOMAIN…` from the first column.";
+        Finding::warn(When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
+    });
+    // nm.dns-search speaks for what a profile put there, and dns.nameservers for a whole file in CRLF.
+    let own_view = facts.nm.known().and_then(|nm| nm.own_view.as_ref());
+    let from_profile =
+        |word: &String| word.contains(',') && own_view.is_some_and(|own| own.search.contains(word));
+    let all_crlf = file.ignored.iter().any(|line| line.cause.contains("CRLF"));
+    let bad = (file.search.iter())
+        .find(|word| !(is_domain(word) || from_profile(word) || all_crlf && word.ends_with('\r')));
+    let bad = bad.map(|word| {
+        let (message, fix) = match word.as_str() {
+            "#" | ";" => (
+                "glibc takes the comment on this line for more search domains".into(),
+                "Move the comment to a line of its own.",
+            ),
+            _ if word.ends_with('\r') => (
+                "the line ends in a carriage return (CRLF), which spoils its last domain".into(),
+                "Save the file with Unix line endings.",
+            ),
+            _ => (
+                format!("the search list holds {word:?}, which is no domain"),
+                "Separate the domains with spaces.",
+            ),
+        };
+        Finding::warn(When::Now, message, fix).at(&file.search_origin())
+    });
+    ignored.chain(bad).collect()
+}
+
+/// Where a short node name must resolve, does not, and the search list is to blame.
+pub fn short_name_fault(facts: &Facts, config: &Config) -> Option<Finding> {
+    let (host, dns) = (facts.host.known()?, facts.dns.known()?);
+    let name =
+        dns.name.known().filter(|name| !name.contains('.') && must_resolve(facts, config))?;
+    if facts.live && !dns.answer()?.settled()?.is_empty() {
+        return None;
+    }
+    let search = host.resolver.known()?.search_list(host.name());
+    let pointers =
+        dns.real_servers().flat_map(|server| server.pointers.values()).flat_map(Answer::records);
+    let long_forms = pointers.map(String::as_str).chain(host.name());
+    let mut domains = long_forms
+        .filter(|long| first_label(long).eq_ignore_ascii_case(name))
+        .filter_map(domain_of);
+    let domain = domains.next().map(normal_domain);
+    let is_bare = search.iter().all(|domain| domain.ends_with("cluster.local"));
+    // In a copy, any other domain in the list may be one that has the name.
+    let lacks = domain.as_ref().is_some_and(|domain| facts.live && !search.contains(domain));
+    (is_bare || lacks).then(|| {
+        let needed = domain.as_deref().unwrap_or("a domain");
+        let message = format!(
+            "the search list lacks {needed}, which the short node name {name} needs to resolve"
+        );
+        Finding::fail(When::Now, message, how_to_add(facts, domain.as_deref().unwrap_or("DOMAIN")))
+    })
+}
+
+fn how_to_add(facts: &Facts, domain: &str) -> String {
+    let nm = facts.nm.known().filter(|_| crate::facts::nm::Outlook::of(facts).is_ok());
+    let domain = shell_word(domain);
+    match nm.map(|nm| nm.devices().ok().and_then(<[_]>::first)) {
+        Some(device) => {
+            let (profile, device) = device.map_or(("PROFILE", "DEVICE"), |d| (&d.uuid, &d.name));
+            format!(
+                "Run `nmcli connection modify {} +ipv4.dns-search {domain}`, then `nmcli device reapply {}`.",
+                shell_word(profile),
+                shell_word(device)
+            )
+        }
+        None => format!(
+            "Add {domain} to the search domains in the network's configuration, or to {RESOLV_CONF} if nothing writes that file."
+        ),
+    }
+}
