@@ -10,6 +10,7 @@ mod http;
 mod kubelet;
 pub mod meaning;
 pub mod nm;
+mod os;
 pub mod pace;
 mod root;
 mod setup;

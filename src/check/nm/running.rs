@@ -112,7 +112,10 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         match nm.at_boot(device, devices) {
             Ok(boot) => findings.extend(stays_down(device, &boot, is_main(device))),
             Err(gap) => {
-                return Ok(findings.into_iter().chain(Finding::of_gap(When::Reboot, gap)).collect());
+                return Ok(findings
+                    .into_iter()
+                    .chain(Finding::of_gap(When::Reboot, gap))
+                    .collect());
             }
         }
     }

@@ -34,19 +34,24 @@ impl NetworkManager {
             } else if self.is_at_least([1, 56, 0]) {
                 parts.iter_mut().for_each(|lists| lists.search.clear());
             }
-            if global.replaces_all || self.is_at_least([1, 44, 0]) {
+            if global.replaces_all || self.is_at_least([1, 42, 0]) {
                 parts.insert(0, global.lists.clone());
             }
         }
-        // An entry with a space in it reaches the file whole, where it reads as two.
-        let splits = |c: char| c == ' ' || c == ',' && self.is_at_least([1, 56, 0]);
-        let entries = parts.iter().flat_map(|lists| &lists.search).filter(|d| !d.starts_with('~'));
-        let domains = entries.flat_map(|entry| entry.split(splits)).map(normal_domain);
-        let mut search = unique(domains.filter(|domain| !domain.is_empty()));
+        let entries = parts.iter().flat_map(|lists| &lists.search);
+        let mut search = unique(entries.flat_map(|entry| self.domains_in(entry)));
         if self.version.is_some() && !self.is_at_least([1, 14, 6]) {
             search.truncate(6);
         }
         Lists { search, servers: unique(parts.iter().flat_map(|lists| lists.servers.clone())) }
+    }
+
+    /// What reaches the resolver file of one entry of `dns-search`. Before 1.56, an entry with a
+    /// comma in it gets there whole, and one with a space not at all.
+    pub fn domains_in<'a>(&self, entry: &'a str) -> impl Iterator<Item = String> + use<'a> {
+        let splits = self.is_at_least([1, 56, 0]);
+        let pieces = entry.split(move |c| splits && ", ".contains(c)).map(normal_domain);
+        pieces.filter(|d| !d.is_empty() && !d.starts_with('~') && !d.contains([' ', '\t']))
     }
 }
 
@@ -85,7 +90,7 @@ mod tests {
 
     #[test]
     fn priority_orders_and_a_negative_one_excludes() {
-        let (device, first) = (Device::default(), searching(&["A.", "~route", "b"], 0));
+        let (device, first) = (Device::default(), searching(&["A.", "~route", "x y", "b"], 0));
         let with = |priority| {
             let second = searching(&["c", "a"], priority);
             nm(42).merge(&[(&first, &device), (&second, &device)], None).search
@@ -109,8 +114,8 @@ mod tests {
         let lists = Lists { search: vec!["g".into()], servers: Vec::new() };
         let global = GlobalDns { lists, replaces_all: false };
         let devices = [(&searching(&["a"], 0), &Device::default())];
-        assert_eq!(nm(42).merge(&devices, Some(&global)).search, ["a"]);
-        assert_eq!(nm(50).merge(&devices, Some(&global)).search, ["g", "a"]);
+        assert_eq!(nm(40).merge(&devices, Some(&global)).search, ["a"]);
+        assert_eq!(nm(42).merge(&devices, Some(&global)).search, ["g", "a"]);
         assert_eq!(nm(56).merge(&devices, Some(&global)).search, ["g"]);
     }
 }

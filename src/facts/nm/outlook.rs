@@ -24,6 +24,9 @@ pub struct Outlook<'a> {
     pub open: bool,
     /// NetworkManager writes the resolver file itself.
     pub writes: bool,
+    /// Those that the next boot brings up.
+    pub profiles: Vec<&'a Profile>,
+    /// Empty for a copy.
     pub boots: Vec<(&'a Device, Boot<'a>)>,
 }
 
@@ -66,6 +69,7 @@ impl<'a> Outlook<'a> {
             host_domains: host_domains.map(normal_domain).collect(),
             open: false,
             writes: reach == Reach::Writes,
+            profiles: Vec::new(),
             boots: Vec::new(),
         };
         let global = config.global.as_ref().map(|global| &global.value);
@@ -86,6 +90,9 @@ impl<'a> Outlook<'a> {
                 planned.push((next, device));
             } else if device.is_main {
                 return Err(Gap::skip("the main interface stays down at boot; see nm.running"));
+            }
+            if let Boot::Profile(profile) = boot {
+                outlook.profiles.push(profile);
             }
             applied.push((now, device));
             outlook.boots.push((device, boot));
@@ -112,7 +119,7 @@ impl<'a> Outlook<'a> {
     }
 
     /// A copy shows no devices, so each interface that a profile names stands for one.
-    fn on_disk(mut self, nm: &NetworkManager, config: &Config) -> Result<Self, Gap> {
+    fn on_disk(mut self, nm: &'a NetworkManager, config: &Config) -> Result<Self, Gap> {
         let mut best: BTreeMap<_, &Profile> = BTreeMap::new();
         for profile in nm.profiles.get()?.iter().filter(|p| p.loads_at_boot() && p.autoconnect) {
             let held = best.entry(&profile.interface).or_insert(profile);
@@ -135,6 +142,7 @@ impl<'a> Outlook<'a> {
         if planned.len() > 1 {
             self.next.search.retain(|domain| self.now.search.contains(domain));
         }
+        self.profiles = best.into_values().collect();
         Ok(self)
     }
 }

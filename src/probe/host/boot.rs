@@ -6,7 +6,7 @@ use crate::{
         Gap, Located, Origin,
         host::{boot::Inputs, is_placeholder},
     },
-    probe::{Format, Root, units},
+    probe::{Format, Root, units::Units},
     syntax::hostname,
 };
 
@@ -40,8 +40,9 @@ pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, G
     };
     if static_name.is_none_or(is_placeholder) {
         inputs.leased = leased_name(root)?;
+        let units = Units::new(root)?;
         for name in PLATFORM_UNITS {
-            if units::find(root, name)?.is_some_and(|unit| unit.enabled) {
+            if units.find(name)?.is_some_and(|unit| unit.enabled) {
                 inputs.platform_unit = Some(name.into());
             }
         }

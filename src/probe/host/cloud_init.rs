@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::{Os, boot::COMMAND_LINE};
 use crate::{
     facts::{Gap, Located, Origin, host::cloud_init::CloudInit},
-    probe::{Cause, File, Format, Root, units},
+    probe::{Cause, File, Format, Root, units::Units},
     syntax::yaml::{self, Node},
 };
 
@@ -77,14 +77,14 @@ fn will_run(root: &Root, command_line: &str) -> Result<bool, Gap> {
     if says("cloud-init=disabled") || root.exists(DISABLED)? && !says("cloud-init=enabled") {
         return Ok(false);
     }
-    let mut installed = false;
+    let (units, mut installed) = (Units::new(root)?, false);
     for name in UNITS {
-        match units::find(root, name)? {
+        match units.find(name)? {
             Some(unit) if unit.enabled => return Ok(true),
             other => installed |= other.is_some(),
         }
     }
-    // A copy may leave the units out; a sosreport leaves out what enables them.
+    // A copy may leave the units out.
     Ok(!root.is_live() && !installed)
 }
 

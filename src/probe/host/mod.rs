@@ -7,13 +7,13 @@ mod resolver;
 
 pub use resolver::{nameservers, search_list};
 
-use super::{Context, Format, Kind, Root};
+use super::{Cause, Context, Format, Kind, Root, os};
 use crate::{
     facts::{
         Gap, Located,
         host::{HOSTNAME, Host},
     },
-    syntax::{hostname, shell},
+    syntax::hostname,
 };
 
 pub async fn probe(context: &Context) -> Result<Host, Gap> {
@@ -69,7 +69,7 @@ fn kernel_name(root: &Root) -> Result<String, Gap> {
 fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
     let file = match root.read(HOSTNAME, Format::Hostname) {
         Ok(file) => file,
-        Err(error) if matches!(error.cause, super::Cause::Absent | super::Cause::NotAFile(_)) => {
+        Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
             return Ok(None);
         }
         Err(error) => return Err(error.into()),
@@ -90,19 +90,10 @@ fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
 }
 
 fn systemd_release(root: &Root) -> u32 {
-    let multiarch = format!("/usr/lib/{}-linux-gnu/systemd", std::env::consts::ARCH);
-    let libraries = ["/usr/lib64/systemd", "/usr/lib/systemd", &multiarch]
-        .into_iter()
-        .flat_map(|directory| root.list(directory, ".so", Format::Unwatched).unwrap_or_default());
-    let release = |name: String| {
-        name.strip_prefix("libsystemd-shared-")?.split(['.', '-']).next()?.parse().ok()
-    };
-    let by_os = || if Os::read(root).is_el7 { 219 } else { hostname::RECENT };
-    libraries.filter_map(release).next().unwrap_or_else(by_os)
+    os::systemd_release(root, &os::release(root))
 }
 
 /// From `os-release`.
-#[derive(Default)]
 struct Os {
     /// `ID`, then `ID_LIKE`.
     family: Vec<String>,
@@ -112,13 +103,8 @@ struct Os {
 
 impl Os {
     fn read(root: &Root) -> Self {
-        let read = |path| root.read(path, Format::Unwatched);
-        let Ok(file) = read("/etc/os-release").or_else(|_| read("/usr/lib/os-release")) else {
-            return Self::default();
-        };
-        let text = file.text();
-        let entries = shell::parse(&text);
-        let get = |key| shell::get(&entries, key).map(|(_, value)| value);
+        let fields = os::release(root);
+        let get = |key| fields.get(key).map(String::as_str);
         let family = ["ID", "ID_LIKE"].into_iter().filter_map(get).flat_map(str::split_whitespace);
         let family: Vec<_> = family.map(str::to_owned).collect();
         let is_seven = get("VERSION_ID").is_some_and(|id| id.split('.').next() == Some("7"));

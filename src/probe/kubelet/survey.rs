@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::{
     facts::{Gap, Located, Origin, kubelet::Flaw},
-    probe::{Cause, File, Format, ReadError, Root, units::Units},
-    syntax::{SyntaxError, hostname, shell, unit::LATEST, yaml},
+    probe::{Cause, File, Format, ReadError, Root, host, os, units::Units},
+    syntax::{SyntaxError, yaml},
 };
 
 const MAX_WARNINGS: usize = 100;
@@ -45,17 +45,14 @@ pub fn beside(file: &str, path: &str) -> String {
 
 impl<'a> Survey<'a> {
     pub fn new(root: &'a Root) -> Result<Self, Gap> {
-        let file = root.read("/etc/os-release", Format::Unwatched);
-        let text = file.as_ref().map(File::text).unwrap_or_default();
-        let entries = shell::parse(&text).into_iter();
-        let os_release = entries.filter_map(|e| Some((e.key.to_owned(), e.value?))).collect();
-        let systemd = systemd_release(root, &os_release);
+        let os_release = os::release(root);
+        let systemd = os::systemd_release(root, &os_release);
         Ok(Self {
             root,
             units: Units::new(root)?,
             os_release,
             systemd,
-            hostname: read_hostname(root, systemd),
+            hostname: host::current_name(root),
             flaws: Vec::new(),
             flags_gap: None,
             inputs: Vec::new(),
@@ -117,42 +114,4 @@ impl<'a> Survey<'a> {
         });
         map.map_err(|error| self.rejected(reader, &file.path, error))
     }
-}
-
-fn read_hostname(root: &Root, systemd: u32) -> Result<String, Gap> {
-    match root.read("/proc/sys/kernel/hostname", Format::Unwatched) {
-        Ok(file) => Ok(file.text().trim().to_owned()),
-        Err(_) if root.is_live() => nix::unistd::gethostname()
-            .map(|name| name.to_string_lossy().into_owned())
-            .map_err(|error| Gap::unknown(format!("cannot read the hostname: {error}"))),
-        Err(_) => {
-            let file = root.read_optional("/etc/hostname", Format::Hostname)?;
-            let name = file.and_then(|file| Some(hostname::parse(&file.text(), systemd)?.name));
-            name.ok_or_else(|| Gap::skip("this copy of the node does not give its hostname"))
-        }
-    }
-}
-
-/// From the distribution where that settles it, else from the name of systemd's own library.
-fn systemd_release(root: &Root, os_release: &BTreeMap<String, String>) -> u32 {
-    let field = |key: &str| os_release.get(key).map_or("", String::as_str);
-    let major = |key| field(key).split('.').next().unwrap_or_default();
-    let red_hat = field("ID") == "rhel" || field("ID_LIKE").contains("rhel");
-    match (field("ID"), major("VERSION_ID")) {
-        ("amzn", "2") => return 219,
-        (_, "7") if red_hat => return 219,
-        (_, version) if red_hat && [version, major("RHEL_VERSION")].contains(&"8") => return 239,
-        ("ubuntu", "16") => return 229,
-        ("ubuntu", "18") => return 237,
-        ("ubuntu", "20") => return 245,
-        _ => {}
-    }
-    let multiarch = format!("/usr/lib/{}-linux-gnu/systemd", std::env::consts::ARCH);
-    let release = |name: String| {
-        name.strip_prefix("libsystemd-shared-")?.split(['.', '-']).next()?.parse().ok()
-    };
-    let directories = [&multiarch, "/usr/lib64/systemd", "/usr/lib/systemd"].into_iter();
-    let mut libraries =
-        directories.flat_map(|d| root.list(d, ".so", Format::Unwatched).unwrap_or_default());
-    libraries.find_map(release).unwrap_or(LATEST)
 }

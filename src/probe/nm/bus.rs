@@ -16,7 +16,7 @@ use tokio::{
 use zbus::{Connection, Message, MessageStream, connection::Builder, message::Type};
 
 use super::{
-    running::{Peer, Seen, unseen},
+    running::{Peer, Seen, unless_gone, unseen},
     variant::Properties,
 };
 use crate::facts::{Gap, nm::Running};
@@ -177,12 +177,10 @@ async fn ask_bus(connection: &Connection, method: &str, argument: &str) -> zbus:
 }
 
 async fn inspect(connection: &Connection) -> zbus::Result<Option<Seen>> {
-    let owner: String = match ask_bus(connection, "GetNameOwner", NAME).await {
-        Err(zbus::Error::MethodError(name, ..)) if name.ends_with(".NameHasNoOwner") => {
-            return Ok(None);
-        }
-        reply => reply?.body().deserialize()?,
+    let Some(reply) = unless_gone(ask_bus(connection, "GetNameOwner", NAME).await)? else {
+        return Ok(None);
     };
+    let owner: String = reply.body().deserialize()?;
     Peer { connection, owner: &owner }.look().await.map(Some)
 }
 

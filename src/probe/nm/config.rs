@@ -57,7 +57,9 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), 
         rc_manager: word("rc-manager"),
         hostname_mode: word("hostname-mode").unwrap_or_else(|| "default".into()),
         unmanaged: merged.unmanaged(),
-        no_auto_default: merged.list("main", "no-auto-default"),
+        no_auto_default: merged
+            .specs("main", "no-auto-default")
+            .map_or(Vec::new(), |set| set.value),
         switched_off: switched_off(root),
         global: merged.global_dns(),
     };
@@ -127,7 +129,7 @@ fn switched_off(root: &Root) -> Option<Origin> {
 }
 
 fn split(value: &str) -> Vec<String> {
-    value.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+    value.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
 }
 
 /// By group, then by key.
@@ -163,14 +165,19 @@ impl Merged {
         self.get(group, key).map(|set| split(&set.value)).unwrap_or_default()
     }
 
+    /// A list of devices may be separated by `;` too.
+    fn specs(&self, group: &str, key: &str) -> Option<Located<Vec<String>>> {
+        let set = self.get(group, key)?;
+        Some(Located { value: split(&set.value.replace(';', ",")), origin: set.origin.clone() })
+    }
+
     fn unmanaged(&self) -> Vec<Located<Vec<String>>> {
-        let at = |set: &Located<String>, value| Located { value, origin: set.origin.clone() };
-        let listed = self.get("keyfile", "unmanaged-devices").map(|set| at(set, split(&set.value)));
+        let listed = self.specs("keyfile", "unmanaged-devices");
         let sections = self.0.iter().filter(|(group, _)| group.starts_with("device"));
         let sections = sections.filter_map(|(group, keys)| {
             let managed = keys.get("managed")?;
-            let specs = keys.get("match-device").map(|_| self.list(group, "match-device"));
-            Some((boolean(&managed.value)?, at(managed, specs.unwrap_or(vec!["*".into()]))))
+            let value = self.specs(group, "match-device").map_or(vec!["*".into()], |set| set.value);
+            Some((boolean(&managed.value)?, Located { value, origin: managed.origin.clone() }))
         });
         // A section that takes a device in may outrank one that leaves it out.
         let (taken, left): (Vec<_>, Vec<_>) = sections.partition(|(managed, _)| *managed);

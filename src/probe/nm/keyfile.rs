@@ -69,11 +69,23 @@ fn ip(file: &Keyfile, group: &str, has_ip: bool) -> IpSettings {
 /// The mistakes of a hand edit for which NetworkManager drops the whole profile.
 fn fault(file: &Keyfile, ip: &[IpSettings; 2]) -> Option<Refusal> {
     let invalid = |line, cause: String| Some(Refusal::Invalid { line, cause });
-    if file.groups.iter().all(|(_, group)| ["ipv4", "ipv6", "proxy"].contains(group)) {
-        return invalid(None, "it has no [connection] group with a type".into());
+    // A group such as [ethernet] gives the type too.
+    let typeless = ["connection", "ipv4", "ipv6", "proxy", "hostname", "match", "user"];
+    let has_type = file.get("connection", "type").is_some();
+    if !has_type && file.groups.iter().all(|(_, group)| typeless.contains(group)) {
+        return invalid(None, "it has no type".into());
+    }
+    let is_uuid = |text: &str| {
+        [36, 40].contains(&text.len()) && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
+    };
+    if let Some(uuid) = file.get("connection", "uuid").filter(|uuid| !is_uuid(uuid.raw)) {
+        return invalid(Some(uuid.line), "this is no UUID".into());
     }
     for (group, ip) in ["ipv4", "ipv6"].into_iter().zip(ip) {
-        let Some(method) = file.get(group, "method") else { continue };
+        let Some((header, _)) = file.groups.iter().find(|(_, own)| *own == group) else { continue };
+        let Some(method) = file.get(group, "method") else {
+            return invalid(Some(*header), format!("[{group}] has no method"));
+        };
         let has_address = || {
             let mut keys =
                 file.entries.iter().filter(|e| e.group == group && e.key.starts_with("address"));

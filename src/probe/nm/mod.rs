@@ -108,5 +108,5 @@ fn boolean(text: &str) -> Option<bool> {
 
 /// A server may carry a name after `#`, for DNS over TLS.
 fn server(text: &str) -> Option<std::net::IpAddr> {
-    text.trim().split(['#', '%']).next()?.parse().ok()
+    text.split(['#', '%']).next()?.parse().ok()
 }

@@ -4,7 +4,7 @@
 use std::{collections::HashMap, net::IpAddr};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use zbus::{Connection, Message};
+use zbus::{Connection, DBusError, Message, fdo};
 
 use super::{
     bus::{MANAGER, NAME, PROPERTIES},
@@ -147,10 +147,17 @@ impl Peer<'_> {
     }
 }
 
-/// An object may go between two calls.
-fn unless_gone<T>(result: zbus::Result<T>) -> zbus::Result<Option<T>> {
+/// An object, or NetworkManager itself, may go between two calls.
+pub fn unless_gone<T>(result: zbus::Result<T>) -> zbus::Result<Option<T>> {
+    use fdo::Error::{NameHasNoOwner, UnknownInterface, UnknownMethod, UnknownObject};
+    let is_gone = |error: &fdo::Error| {
+        matches!(
+            error,
+            NameHasNoOwner(_) | UnknownInterface(_) | UnknownMethod(_) | UnknownObject(_)
+        )
+    };
     match result {
-        Err(zbus::Error::MethodError(name, ..)) if name.contains(".Unknown") => Ok(None),
+        Err(zbus::Error::FDO(error)) if is_gone(&error) => Ok(None),
         other => other.map(Some),
     }
 }
@@ -159,6 +166,7 @@ fn unless_gone<T>(result: zbus::Result<T>) -> zbus::Result<Option<T>> {
 pub fn unseen(error: &zbus::Error) -> Gap {
     let why = match error {
         zbus::Error::MethodError(name, ..) => name.to_string(),
+        zbus::Error::FDO(error) => error.name().to_string(),
         other => other.to_string(),
     };
     Gap::unknown(format!("cannot ask NetworkManager over D-Bus: {why}"))

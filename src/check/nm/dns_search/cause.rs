@@ -1,0 +1,76 @@
+//! Finds the step at which the search list on disk and the one in force part.
+
+use std::collections::HashSet;
+
+use super::entries;
+use crate::facts::{
+    dns::normal_domain,
+    nm::{Boot, NetworkManager, Outlook, Settings},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// Of the device at this place in `Outlook::boots`.
+    Device(usize, Step),
+    Global,
+    /// The resolver file is not what NetworkManager wrote.
+    File,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step {
+    NotApplied,
+    NotSaved,
+    NotReloaded,
+    OtherProfile,
+}
+
+/// For a domain that comes or goes; with `None`, for a new order.
+pub fn of(outlook: &Outlook, domain: Option<&String>) -> Cause {
+    let (applied, planned) = (&outlook.applied.search, &outlook.planned.search);
+    if outlook.boots.is_empty()
+        || domain.is_some_and(|d| applied.contains(d) == planned.contains(d))
+    {
+        return Cause::File;
+    }
+    let lists = |settings: &Settings| {
+        let all = entries(settings).map(|entry| normal_domain(entry));
+        Vec::from_iter(all.filter(|own| domain.is_none_or(|domain| own == domain)))
+    };
+    let rules = |settings: &Settings| {
+        Vec::from_iter(settings.ip.iter().map(|ip| (ip.priority, ip.takes_automatic_dns())))
+    };
+    blame(outlook, lists).or_else(|| blame(outlook, rules)).unwrap_or(Cause::Global)
+}
+
+/// The first device whose settings, seen through `view`, change at the next boot.
+fn blame<T: PartialEq>(outlook: &Outlook, view: impl Fn(&Settings) -> Vec<T>) -> Option<Cause> {
+    outlook.boots.iter().enumerate().find_map(|(index, (device, boot))| {
+        let next = boot.settings().map(&view).unwrap_or_default();
+        let step = match boot {
+            _ if view(device.applied.known()?) == next => return None,
+            Boot::Profile(profile) if !profile.is_active_on(device) => Step::OtherProfile,
+            _ if view(&device.loaded) == next => Step::NotApplied,
+            Boot::Profile(_) if !device.unsaved => Step::NotReloaded,
+            _ => Step::NotSaved,
+        };
+        Some(Cause::Device(index, step))
+    })
+}
+
+/// `None` if the domains keep their order.
+pub fn of_new_order(nm: &NetworkManager, outlook: &Outlook) -> Option<Cause> {
+    // Of the domains that both lists have. The hostname's goes last unless a profile lists it.
+    let order = |list: &[String], other: &[String]| {
+        let mut shared: HashSet<_> = other.iter().chain(&outlook.host_domains).collect();
+        let all = list.iter().chain(&outlook.host_domains);
+        Vec::from_iter(all.filter(|domain| shared.remove(domain)).cloned())
+    };
+    let differ = |a: &[String], b: &[String]| order(a, b) != order(b, a);
+    let now = &outlook.now.search;
+    if differ(&outlook.applied.search, &outlook.planned.search) {
+        return differ(now, &outlook.planned.search).then(|| of(outlook, None));
+    }
+    let own = nm.own_view.as_ref().filter(|_| nm.resolver_script.is_none() && outlook.writes)?;
+    differ(now, &own.search).then_some(Cause::File)
+}

@@ -1,0 +1,174 @@
+//! nm.dns-search
+
+mod cause;
+mod wording;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cause::Cause;
+
+use crate::{
+    check::{
+        Check, Finding, Outcome, Status,
+        dns::{listed, must_resolve},
+        shell_word,
+    },
+    config::Config,
+    facts::{
+        Facts, Gap, Origin, Topic, When,
+        dns::{is_domain, normal_domain},
+        nm::{Boot, Device, NetworkManager, Outlook, Profile, Settings},
+    },
+};
+
+pub const CHECK: Check = Check {
+    id: "nm.dns-search",
+    title: "NetworkManager's search list is the same on disk and in force",
+    explain: "\
+## What it looks at
+The search list in four places: the profile on disk that the next boot picks
+(keyfile or ifcfg), the profile that NetworkManager has loaded, the settings
+applied to the device, and `/etc/resolv.conf`. It merges them as NetworkManager
+does, with DHCP, `dns-priority`, global DNS and the hostname's own domain, and
+warns when the next boot adds, drops or reorders a domain. It fails when a
+dropped domain is in `dns.expected_search`, or is all that a short node name
+has to resolve by. It skips where NetworkManager leaves the file alone.
+
+## Why it matters
+`nmcli connection modify` changes nothing on the device, `nmcli device modify`
+saves nothing, and NetworkManager rewrites `/etc/resolv.conf`. Each leaves a
+node that resolves short names one way today and another way after a boot.
+
+## How to fix it
+Put the domains in the profile with `nmcli connection modify PROFILE
+ipv4.dns-search LIST`, then run `nmcli device reapply DEVICE`. After editing a
+profile's file, run `nmcli connection reload` first.",
+    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    run,
+};
+
+#[derive(Default)]
+struct Change<'a> {
+    gained: Vec<&'a str>,
+    lost: Vec<&'a str>,
+}
+
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let nm = facts.nm.get()?;
+    let outlook = match Outlook::of(facts) {
+        Err(Gap::Unknown(why)) if nm.running.known().is_some() => {
+            return Ok(vec![Finding::unknown(When::Reboot, why)]);
+        }
+        other => other?,
+    };
+    let (now, next) = (&outlook.now.search, &outlook.next.search);
+    let is_short = facts.node_name().is_some_and(|name| !name.contains('.'));
+    let strands_name = is_short && must_resolve(facts, config) && next.is_empty();
+    let is_needed = |domain: &str| {
+        strands_name || config.dns.expected_search.iter().any(|own| normal_domain(own) == domain)
+    };
+    let graded = |finding, lost: &[&str]| {
+        let fails = lost.iter().any(|domain| is_needed(domain));
+        Finding { status: if fails { Status::Fail } else { Status::Warn }, ..finding }
+    };
+
+    let (mut findings, mut explained) = (Vec::new(), BTreeSet::new());
+    for (profile, entry, meant) in garbled(nm, &outlook) {
+        let lost: Vec<_> = meant.iter().filter(|d| now.contains(d)).map(String::as_str).collect();
+        let when =
+            if lost.is_empty() && !is_pending(&outlook, entry) { When::Now } else { When::Reboot };
+        let message = format!(
+            "NetworkManager takes {entry:?} for one domain, and so does not search {}",
+            listed(&meant)
+        );
+        let fix = "Separate the domains with `;` alone in a keyfile, or with spaces in an ifcfg \
+                   file. Then run `nmcli connection reload` and `nmcli device reapply DEVICE`.";
+        findings.push(graded(Finding::warn(when, message, fix).at(&search_origin(profile)), &lost));
+        explained.extend(meant);
+    }
+
+    let is_put_back = |domain: &String| match nm.resolver_script.as_deref() {
+        Some("99-origin-dns.sh") if domain == "cluster.local" => true,
+        Some(script) if script != "99-origin-dns.sh" => !outlook.applied.search.contains(domain),
+        _ => outlook.host_domains.contains(domain),
+    };
+    let counts = |domain: &&String| is_domain(domain) && !explained.contains(*domain);
+    let mut changes: BTreeMap<Cause, Change> = BTreeMap::new();
+    for domain in now.iter().filter(counts).filter(|d| !next.contains(d) && !is_put_back(d)) {
+        changes.entry(cause::of(&outlook, Some(domain))).or_default().lost.push(domain);
+    }
+    for domain in next.iter().filter(counts).filter(|domain| !now.contains(domain)) {
+        changes.entry(cause::of(&outlook, Some(domain))).or_default().gained.push(domain);
+    }
+    if changes.is_empty() && findings.is_empty() && facts.live {
+        changes.extend(cause::of_new_order(nm, &outlook).map(|cause| (cause, Change::default())));
+    }
+    for (cause, change) in &changes {
+        findings.push(graded(wording::describe(facts, &outlook, *cause, change)?, &change.lost));
+    }
+    if findings.is_empty() {
+        findings.extend(outlook.boots.iter().filter_map(|(device, at)| only_loaded(device, at)));
+    }
+    Ok(findings)
+}
+
+fn entries(settings: &Settings) -> impl Iterator<Item = &String> {
+    settings.ip.iter().flat_map(|ip| &ip.search)
+}
+
+fn search_origin(profile: &Profile) -> Origin {
+    let line = profile.settings.ip.iter().find_map(|ip| ip.search_line);
+    Origin { path: profile.path.clone(), line }
+}
+
+/// The entries with a stray comma or space, each with the domains that it was meant to add.
+fn garbled<'a>(
+    nm: &NetworkManager,
+    outlook: &Outlook<'a>,
+) -> Vec<(&'a Profile, &'a String, Vec<String>)> {
+    let is_left_out = |domain: &String| {
+        is_domain(domain)
+            && !outlook.planned.search.contains(domain)
+            && !outlook.host_domains.contains(domain)
+    };
+    let mut found = Vec::new();
+    for profile in &outlook.profiles {
+        for entry in
+            entries(&profile.settings).filter(|entry| entry.contains([',', ';', ' ', '\t']))
+        {
+            let meant = entry.split([',', ';', ' ', '\t']).map(normal_domain).filter(is_left_out);
+            let meant: Vec<_> = meant.collect();
+            if !meant.is_empty() && !nm.is_at_least([1, 56, 0]) {
+                found.push((*profile, entry, meant));
+            }
+        }
+    }
+    found
+}
+
+/// Whether a live node has yet to apply the entry.
+fn is_pending(outlook: &Outlook, entry: &String) -> bool {
+    let applied = outlook.boots.iter().filter_map(|(device, _)| device.applied.known());
+    !outlook.boots.is_empty() && !applied.flat_map(entries).any(|own| own == entry)
+}
+
+/// A change that is neither on disk nor on the device, and comes with the next activation.
+fn only_loaded(device: &Device, boot: &Boot) -> Option<Finding> {
+    let [loaded, applied, saved] = [&device.loaded, device.applied.known()?, boot.settings()?]
+        .map(|settings| entries(settings).collect::<BTreeSet<_>>());
+    (applied == saved && loaded != applied).then(|| {
+        let message = format!(
+            "the loaded profile of {} differs from its file and from the device in {}",
+            device.name,
+            listed(loaded.symmetric_difference(&applied))
+        );
+        let fix = format!(
+            "Run `nmcli connection modify {} ipv4.dns-search LIST` with the list that you want, \
+             then `nmcli device reapply {}`.",
+            shell_word(&device.uuid),
+            shell_word(&device.name)
+        );
+        let origin = device.file.as_ref().map(Origin::file);
+        Finding { origin, ..Finding::warn(When::Now, message, fix) }
+    })
+}

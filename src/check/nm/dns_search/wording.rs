@@ -1,0 +1,80 @@
+//! The finding for a change that the next boot makes to the search list.
+
+use super::{
+    Change,
+    cause::{Cause, Step},
+    search_origin,
+};
+use crate::{
+    check::{Finding, dns::listed, shell_word},
+    facts::{
+        Facts, Gap, When,
+        nm::{Boot, Outlook},
+    },
+};
+
+pub(super) fn describe(
+    facts: &Facts,
+    outlook: &Outlook,
+    cause: Cause,
+    change: &Change,
+) -> Result<Finding, Gap> {
+    let (gained, lost) = (listed(&change.gained), listed(&change.lost));
+    let effect = match (&*gained, &*lost) {
+        ("", "") => format!("reorders the search list to {}", listed(&outlook.next.search)),
+        (_, "") => format!("adds {gained} to the search list"),
+        ("", _) => format!("drops {lost} from the search list"),
+        _ => format!("drops {lost} from the search list and adds {gained}"),
+    };
+    let place = if let Cause::Device(index, _) = cause { index } else { 0 };
+    let (device, boot) = outlook.boots.get(place).map(|(device, boot)| (device, boot)).unzip();
+    let (uuid, name) = device.map_or(("PROFILE", "DEVICE"), |device| (&device.uuid, &device.name));
+    let modify = format!("nmcli connection modify {}", shell_word(uuid));
+    let reapply = format!("`nmcli device reapply {}`", shell_word(name));
+    let keep = match change.lost.join(",") {
+        list if list.is_empty() => list,
+        list => format!("To keep it, run `{modify} +ipv4.dns-search {}`. ", shell_word(&list)),
+    };
+    let (why, fix) = match cause {
+        Cause::Device(_, Step::NotApplied) if change.lost.is_empty() => (
+            format!("the profile was modified and never applied to {name}"),
+            format!("Run {reapply}."),
+        ),
+        Cause::Device(_, Step::NotApplied) => (
+            format!("the settings in force on {name} are not its profile's"),
+            format!("{keep}To apply the profile now, run {reapply}."),
+        ),
+        Cause::Device(_, Step::NotSaved) => (
+            format!("the settings of {name} were never saved for the next boot"),
+            format!("Run `{modify} connection.autoconnect yes`, which saves them."),
+        ),
+        Cause::Device(_, Step::NotReloaded) => (
+            "the file was edited and never reloaded".into(),
+            format!("{keep}To apply the file now, run `nmcli connection reload`, then {reapply}."),
+        ),
+        Cause::Device(_, Step::OtherProfile) => (
+            format!("it gives {name} this profile, and not the one in force"),
+            "Delete this profile, or raise the other's connection.autoconnect-priority.".into(),
+        ),
+        Cause::Global => (
+            "the global DNS settings on disk are not those in force".into(),
+            "Undo the edit, or run `systemctl reload NetworkManager` to apply it now.".into(),
+        ),
+        Cause::File => (
+            "NetworkManager rewrites /etc/resolv.conf, which differs from its settings".into(),
+            format!("{keep}To rewrite the file now, run `systemctl reload NetworkManager`."),
+        ),
+    };
+    let origin = match (cause, boot) {
+        (Cause::Device(..), Some(Boot::Profile(profile))) => Some(search_origin(profile)),
+        (Cause::Device(..), _) => None,
+        (Cause::Global, _) => {
+            facts.nm.get()?.config.get()?.global.as_ref().map(|set| set.origin.clone())
+        }
+        (Cause::File, _) => Some(facts.host.get()?.resolver.get()?.search_origin()),
+    };
+    // A domain that is set and missing from the file is missed already.
+    let is_missed = cause == Cause::File && change.lost.is_empty() && !change.gained.is_empty();
+    let when = if is_missed { When::Now } else { When::Reboot };
+    Ok(Finding { origin, ..Finding::warn(when, format!("the next boot {effect}: {why}"), fix) })
+}
