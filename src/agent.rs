@@ -35,7 +35,7 @@ impl Setup {
             config.only = only;
         }
         config.skip.extend(skip);
-        config.upgrade_to = upgrade_to.or(config.upgrade_to);
+        config.upgrade_to = upgrade_to.or(config.upgrade_to).map(Version::kubernetes);
         check::validate(&config)?;
         Ok(config)
     }

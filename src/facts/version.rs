@@ -11,6 +11,19 @@ pub struct Version {
     pub patch: Option<u32>,
 }
 
+impl Version {
+    /// The Kubernetes version in a release of OpenShift. Any other version is its own.
+    pub fn kubernetes(self) -> Self {
+        let minor = match (self.major, self.minor) {
+            (3, minor) => minor,
+            (4, minor @ 1..=2) => minor + 12,
+            (4, minor @ 3..100) => minor + 13,
+            _ => return self,
+        };
+        Self { major: 1, minor, patch: None }
+    }
+}
+
 impl FromStr for Version {
     type Err = String;
 

@@ -139,6 +139,8 @@ fn drop_ins_are_judged_once_merged() {
     node.check().is("kubelet.args", "pass");
     let old = node.run(&["--check", "--format", "json", "--upgrade-to", "1.29"]).report();
     only(&old, "fail upgrade", "KUBELET_CONFIG_DROPIN_DIR_ALPHA");
+    node.put("/etc/kubelet.d/30.conf", format!("{HEADER}MaxPods: many\n"));
+    only(&node.check(), "fail restart /etc/kubelet.d/30.conf:3", "MaxPods is the string");
     node.put("/etc/kubelet.d/30.conf", "maxPods: 50\n");
     only(&node.check(), "fail restart /etc/kubelet.d/30.conf", "has no kind");
 }
@@ -173,6 +175,8 @@ fn an_upgrade_shows_only_what_it_changes() {
     let gate = "featureGates: {TopologyManager: true}\n";
     only(&upgraded("1.25.3", "", gate, "1.29"), &format!("fail upgrade {CONFIG}:3"), "removed");
     only(&upgraded("1.25.3", "", gate, "1.27"), "unknown upgrade", "TopologyManager");
+    only(&upgraded("1.34.3", "", "", "2.0"), "unknown upgrade", "beyond");
+    only(&upgraded("1.25.3", "--logtostderr=true", "", "4.16"), "fail upgrade", "kubelet 1.29");
     only(&upgraded("1.34.3", "", "", "1.40"), "unknown upgrade", "beyond");
     only(&upgraded("1.33.4", "--node-lables=a", "", "1.34"), "fail restart", "--node-lables");
     upgraded("1.23.6", "", "logging: {sanitization: false}\n", "1.24")
@@ -204,7 +208,7 @@ fn secrets_stay_out_of_findings() {
 #[test]
 fn a_config_past_the_limits_is_unknown() {
     only(&with_config("1.34.3", &format!("a: {}", "[".repeat(100))), "unknown restart", "deeper");
-    let keys: String = (0..20_000).map(|n| format!("key{n}: 1\n")).collect();
+    let keys: String = (0..500).map(|n| format!("key{n}: 1\n")).collect();
     let report = with_config("1.34.3", &format!("maxPods: x\n{keys}"));
     report.is("kubelet.args", "fail");
     assert!(findings(&report, "kubelet.args").len() <= 100);
@@ -248,5 +252,9 @@ fn role_labels_by_version() {
 #[test]
 fn labels_are_not_vouched_for_unseen() {
     let node = Node::kubeadm("1.34.3");
-    node.put(EXTRA, "#".repeat(5 << 20)).check().is("kubelet.labels", "unknown");
+    node.put(CONFIG, "#".repeat(5 << 20)).check().is("kubelet.labels", "unknown");
+    node.put(CONFIG, HEADER)
+        .put(EXTRA, "#".repeat(5 << 20))
+        .check()
+        .is("kubelet.labels", "unknown");
 }

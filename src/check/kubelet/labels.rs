@@ -75,6 +75,11 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let fix = format!("Write each taint once, with one of the effects {}.", EFFECTS.join(", "));
         findings.push(Finding::fail(when, message, fix).at(&origin));
     }
+    if findings.is_empty()
+        && let Some(gap) = kubelet.flags_gap.as_ref().or(kubelet.config_gap.as_ref())
+    {
+        return Err(gap.clone());
+    }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
     findings.truncate(MAX_FINDINGS);
     Ok(findings)

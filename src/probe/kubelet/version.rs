@@ -17,7 +17,10 @@ pub fn on_disk(
     let root = survey.root;
     root.watch(program, Format::State);
     binaries.version(root, program).or_else(|gap| {
-        let elsewhere = given.or_else(|| (profile.version)(survey)).or_else(|| packaged(survey));
+        let elsewhere = given
+            .map(Version::kubernetes)
+            .or_else(|| (profile.version)(survey))
+            .or_else(|| packaged(survey));
         elsewhere.ok_or_else(|| match gap {
             Gap::Skip(_) if !root.is_live() => Gap::skip(
                 "this copy does not show the kubelet's version; name it with --kubelet-version",
@@ -37,10 +40,7 @@ fn packaged(survey: &Survey) -> Option<Version> {
         let rest = ["kubelet", "atomic-openshift-node", "origin-node"]
             .iter()
             .find_map(|name| line.strip_prefix(name))?;
-        match rest.trim_start_matches([' ', '-']).split(' ').next()?.parse().ok()? {
-            Version { major: 3, minor, .. } => Some(Version { major: 1, minor, patch: None }),
-            version => Some(version),
-        }
+        rest.trim_start_matches([' ', '-']).split(' ').next()?.parse().ok().map(Version::kubernetes)
     };
     let mut files = lists.filter_map(|path| survey.root.read(path, Format::Unwatched).ok());
     files.find_map(|file| file.text().lines().find_map(version))

@@ -84,6 +84,11 @@ impl Table {
         self.0.iter().map(|(name, _)| *name)
     }
 
+    /// The name as the table spells it, whatever its letter case.
+    pub fn respelled(&self, name: &str) -> Option<&'static str> {
+        self.names().find(|known| known.eq_ignore_ascii_case(name))
+    }
+
     /// Whether any version has it.
     pub fn knows(&self, name: &str) -> bool {
         self.line(name).is_some()

@@ -56,7 +56,8 @@ fn hide(node: &mut Node, path: &str) {
                 if let Some(at) = entry.key.find([':', '=', ' ']) {
                     entry.key.replace_range(at + 1.., HIDDEN);
                 }
-                hide(&mut entry.node, &member_path(path, &entry.key));
+                let path = member_path(path, &entry.key);
+                hide(&mut entry.node, CONFIG.respelled(&path).unwrap_or(&path));
             }
         }
         Value::List(items) => {

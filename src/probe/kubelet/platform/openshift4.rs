@@ -17,10 +17,6 @@ pub const PROFILE: Profile = Profile {
 };
 
 fn version(survey: &Survey) -> Option<Version> {
-    let minor = match survey.os_release.get("OPENSHIFT_VERSION")?.parse().ok()? {
-        Version { major: 4, minor: minor @ 1..=2, .. } => minor + 12,
-        Version { major: 4, minor: minor @ 3..100, .. } => minor + 13,
-        _ => return None,
-    };
-    Some(Version { major: 1, minor, patch: None })
+    let release: Version = survey.os_release.get("OPENSHIFT_VERSION")?.parse().ok()?;
+    Some(release.kubernetes()).filter(|version| version.major == 1)
 }

@@ -108,6 +108,13 @@ impl Walk<'_, '_> {
         let trial = &mut *self.trial;
         let found = CONFIG.look_up(path, trial.minor());
         if trial.lacks(found.presence) {
+            // Go decodes merged drop-ins without regard to letter case.
+            if let Some(path) = CONFIG.respelled(path).filter(|it| self.is_drop_in && *it != path) {
+                let fix = format!("Write {path}.");
+                let message = format!("{name} has the wrong letter case, and may lose to {path}");
+                trial.warn(name, &self.file.origin(entry.line), message, fix);
+                return self.value(&entry.node, entry.line, path, name);
+            }
             let (message, fix) = (format!("{trial} ignores {name}"), format!("Remove {name}."));
             let (message, fix) = match found.presence {
                 Presence::Removed => (format!("{message}, which has been removed"), fix),

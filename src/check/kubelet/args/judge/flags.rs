@@ -30,15 +30,19 @@ const BORROWED_SWITCHES: [&str; 11] = [
 /// Returns whether every word ended up where it was meant to.
 pub fn judge(trial: &mut Trial) -> bool {
     let command = &trial.settings.command;
+    let mut whole = command.strays.is_empty();
     for flag in &command.flags {
         if exists(trial, flag) {
             value(trial, flag);
+            whole &= flag.form != Form::Swallowed;
+        } else {
+            // A flag that no version has is a slip for one that is now missing.
+            whole &= !flag.kind.is_empty() || catalog::removal(&flag.name).is_some();
         }
     }
     command.strays.iter().for_each(|it| stray(trial, it));
     last_switch(trial);
-    let is_garbled = |flag: &Flag| flag.form == Form::Swallowed || flag.kind.is_empty();
-    command.strays.is_empty() && (trial.vendor || !command.flags.iter().any(is_garbled))
+    whole
 }
 
 fn exists(trial: &mut Trial, flag: &Flag) -> bool {

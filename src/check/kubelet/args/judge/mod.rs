@@ -30,7 +30,9 @@ pub fn judge(kubelet: &Kubelet, settings: &Settings, upgrade_to: Option<Version>
     if let Some(target) = upgrade_to {
         let mut upgraded = hear(kubelet, settings, Some(target), When::Upgrade);
         upgraded.drop_those_of(&installed);
-        findings.extend(upgraded.findings());
+        if target.major == 1 {
+            findings.extend(upgraded.findings());
+        }
         findings.extend(upgrade_reach(target, &upgraded));
     }
     findings
@@ -89,7 +91,8 @@ fn reach(kubelet: &Kubelet, trial: &Trial) -> Option<Finding> {
 }
 
 fn upgrade_reach(target: Version, trial: &Trial) -> Option<Finding> {
-    let (status, message) = match catalog::neighbours(target.minor) {
+    let around = if target.major == 1 { catalog::neighbours(target.minor) } else { (None, None) };
+    let (status, message) = match around {
         (Some(_), Some(_)) if trial.unjudged.is_empty() => return None,
         (Some(lower), Some(upper)) => {
             let status =
