@@ -129,7 +129,7 @@ impl Api {
         let (resource, file) = (path.split('?').next().unwrap_or(path), &self.path);
         match response.status().as_u16() {
             200..300 => Ok(Some(response.into_body())),
-            404 if is_status(response.body()) => Ok(None),
+            404 if is_status(path, response.body()) => Ok(None),
             401 => Err(self.fault(&format!("it rejects the credentials in {file}"))),
             403 => Err(self.fault(&format!("the user in {file} may not {verb} {resource}"))),
             _ => Err(self.fault(&format!("it answers {}", response.status()))),
@@ -144,8 +144,9 @@ impl Api {
 
 /// Whether a 404 is the API server's, and not a load balancer's. For a group that it does not
 /// serve, it answers as Go's HTTP server does.
-fn is_status(body: &[u8]) -> bool {
-    body.trim_ascii_start().starts_with(b"{") || body.starts_with(b"404 page not found")
+fn is_status(path: &str, body: &[u8]) -> bool {
+    body.trim_ascii_start().starts_with(b"{")
+        || (path.starts_with("/apis/") && body.starts_with(b"404 page not found"))
 }
 
 /// Text as one part of a URL.
@@ -191,7 +192,7 @@ mod tests {
         for (answer, says) in [
             ((401, "canary"), "rejects the credentials"),
             ((403, "canary"), "may not GET /things"),
-            ((404, "<html>canary"), "404"),
+            ((404, "404 page not found: canary"), "404"),
             ((200, "\"canary\""), "not what was asked for"),
             ((200, &*huge), "larger than 8 MiB"),
         ] {

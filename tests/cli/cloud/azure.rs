@@ -1,0 +1,140 @@
+use super::{INSTANCE_DATA, NODE_CONFIG, openshift};
+use crate::support::Node;
+
+const JSON: &str = "/etc/kubernetes/azure.json";
+const CONF: &str = "/etc/azure/azure.conf";
+const CONFIG: &str = "\
+cloud: AzurePublicCloud
+tenantId: 3f2b8c1e
+subscriptionId: 9d4e7a21
+aadClientId: c71a5e90
+aadClientSecret: Qx8-canary
+resourceGroup: cluster-rg
+location: westus
+";
+const VM: &str = r#"{"v1": {"cloud_name": "azure"}, "ds": {"meta_data": {"imds": {"compute": {
+    "name": "Node1", "vmScaleSetName": "", "location": "WestUS", "userData": "canary",
+    "resourceGroupName": "Cluster-RG", "subscriptionId": "9d4e7a21"}}}}}"#;
+
+fn in_tree(version: &'static str) -> Node {
+    let node = Node::kubeadm(version);
+    node.extra_args(&format!("--cloud-provider=azure --cloud-config={JSON}"));
+    node.put(JSON, CONFIG).chmod(JSON, 0o600);
+    node
+}
+
+fn external() -> Node {
+    let node = in_tree("1.31.4");
+    node.extra_args("--cloud-provider=external");
+    node
+}
+
+pub fn on_openshift() -> Node {
+    let node = openshift("1.7.6", "node1");
+    node.append(NODE_CONFIG, &format!("  cloud-provider: [azure]\n  cloud-config: [{CONF}]\n"));
+    node.put(CONF, CONFIG).chmod(CONF, 0o600).put(INSTANCE_DATA, VM);
+    node
+}
+
+#[test]
+fn takes_what_the_provider_takes() {
+    for (from, to) in [
+        ("\n", "\r\n"),
+        ("cloud:", "\u{feff}# note\n\nCLOUD:"),
+        ("cluster-rg", "123"),
+        ("aadClientSecret: Qx8-canary", "aadClientSecret: msi\nuseManagedIdentityExtension: yes"),
+        ("cloud: AzurePublicCloud", "cloud: nonesuch\ncloud:\naadTenantId: [xxx]"),
+        (CONFIG, "cloudConfigType: secret"),
+    ] {
+        let report = in_tree("1.17.5").replace(JSON, from, to).check();
+        report.is("azure.config", "pass").is("azure.location", "pass").quiet_but(&[]);
+    }
+}
+
+#[test]
+fn names_the_line_that_is_wrong() {
+    for (from, to, line, says) in [
+        ("AzurePublicCloud", "AzureCloud", ":1", "no cloud named"),
+        ("AzurePublicCloud", "AzureStackCloud", ":1", "AZURE_ENVIRONMENT_FILEPATH"),
+        ("3f2b8c1e", "<tenant>", ":2", "tenantId holds a placeholder"),
+        ("3f2b8c1e", "123", ":2", "tenantId is a number"),
+        ("Qx8-canary", "msi", ":5", "placeholder"),
+        ("Qx8-canary", "*canary", ":5", "alias"),
+        ("aadClientId", "clientId", "", "aadClientId is not set"),
+        ("resourceGroup", "group", "", "resourceGroup is not set"),
+        ("Secret: Qx8-canary", "CertPath: /none\naadClientCertPassword: canary", ":5", "not exist"),
+        ("aadClientSecret: Qx8-canary", "cloudConfigType: file", "", "no way to sign in"),
+        ("westus", "westus\ncloudConfigType: File", ":8", "refuses"),
+        ("westus", "westus\nuseInstanceMetadata: 'true'", ":8", "is a string"),
+        ("westus", "westus\ncloudProviderBackoffRetries: 1.5", ":8", "whole number"),
+        (": ", "=", ":1", "not a map"),
+    ] {
+        let report = in_tree("1.17.5").replace(JSON, from, to).check();
+        report.has(&format!("azure.config fail restart {JSON}{line}"), says);
+        report.quiet_but(&["azure.config"]);
+    }
+}
+
+#[test]
+fn judges_by_who_reads_the_file() {
+    in_tree("1.25.3").replace(JSON, "Public", "").check().quiet_but(&[]);
+    on_openshift()
+        .put(CONF, "location: westus")
+        .check()
+        .has("azure.config fail restart", "sign in");
+    external().replace(JSON, "Cloud", "").check().has("azure.config warn reboot", "public one");
+    external().remove(JSON).check().is("azure.config", "skip").quiet_but(&[]);
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_one_finding_and_never_a_pass() {
+    let node = in_tree("1.17.5");
+    node.put(JSON, "[".repeat(100)).check().is("azure.config", "unknown");
+    let report = node.remove(JSON).check();
+    report.has("azure.config fail restart", "does not exist").quiet_but(&["azure.config"]);
+    std::fs::create_dir(node.path(JSON)).unwrap();
+    node.check().has("azure.config fail restart", "a directory");
+}
+
+#[test]
+fn a_secret_that_slips_into_another_value_stays_hidden() {
+    let node = on_openshift();
+    node.append(CONF, "  aadClientSecret:canary\n").check().is("azure.location", "fail");
+}
+
+#[test]
+fn the_location_is_the_vms_region() {
+    on_openshift().check().is("azure.location", "pass").quiet_but(&[]);
+    for (to, expected, says) in [
+        ("", "fail restart", "location is not set"),
+        ("location: eastus", "fail restart /etc/azure/azure.conf:7", "in westus"),
+        ("location: West US", "warn restart", "short form"),
+    ] {
+        let report = on_openshift().replace(CONF, "location: westus", to).check();
+        report.has(&format!("azure.location {expected}"), says).quiet_but(&["azure.location"]);
+    }
+}
+
+#[test]
+fn the_node_is_the_vm() {
+    let node = on_openshift();
+    node.check().is("azure.instance", "pass");
+    let report = node.replace(INSTANCE_DATA, "Node1", "pool_7").check();
+    report.has("azure.instance fail now", "pool_7").quiet_but(&["azure.instance"]);
+    let member = r#""pool", "osProfile": {"computerName": "NODE1"}"#;
+    node.replace(INSTANCE_DATA, r#""""#, member).check().is("azure.instance", "pass");
+    let report = node.replace(CONF, "cluster-rg", "other").check();
+    report.has("azure.instance fail restart /etc/azure/azure.conf:6", "Cluster-RG");
+    node.put(INSTANCE_DATA, "{canary").check().is("azure.instance", "unknown");
+    node.remove(INSTANCE_DATA).check().is("azure.instance", "skip");
+}
+
+#[test]
+fn other_users_must_not_reach_the_secret() {
+    let node = in_tree("1.17.5");
+    node.chmod("/etc", 0o755).chmod("/etc/kubernetes", 0o755).chmod(JSON, 0o644);
+    node.check().has("cloud.secret-mode warn now /etc/kubernetes/azure.json", "644");
+    node.chmod("/etc/kubernetes", 0o700).check().is("cloud.secret-mode", "pass");
+    node.chmod("/etc/kubernetes", 0o755).replace(JSON, "Qx8-canary", "msi");
+    node.check().is("cloud.secret-mode", "pass");
+}

@@ -1,0 +1,124 @@
+use super::{NODE_CONFIG, SYSCONFIG, azure, openshift};
+use crate::support::Node;
+
+const PLANE: &str = "control-plane.cloud-provider";
+
+#[test]
+fn a_master_gives_both_components_the_provider() {
+    const PATH: &str = "/etc/origin/master/master-config.yaml";
+    const GOOD: &str = "{cloud-provider: [azure], cloud-config: [/etc/azure/azure.conf]}";
+    let master = |controllers: &str| {
+        let text = format!(
+            "kubernetesMasterConfig:\n  apiServerArguments: {GOOD}\n  \
+             controllerArguments: {controllers}\noauthConfig: {{clientSecret: canary}}\n"
+        );
+        azure::on_openshift().put(PATH, text).check()
+    };
+    azure::on_openshift().check().is(PLANE, "skip");
+    master(GOOD).is(PLANE, "pass").quiet_but(&[]);
+    for (controllers, when, says) in [
+        ("", "now", "controllerArguments has no cloud-provider"),
+        ("{cloud-provider: [azure]}", "now", "no cloud-config"),
+        (&GOOD.replace("azure.conf", "other.conf"), "now", "missing"),
+        ("{cloud-provider: azure}", "reboot", "not a list"),
+        ("*canary", "reboot", "alias"),
+    ] {
+        master(controllers).has(&format!("{PLANE} fail {when} {PATH}:3"), says).quiet_but(&[PLANE]);
+    }
+}
+
+#[test]
+fn static_pods_have_the_provider_and_mount_its_file() {
+    const PATH: &str = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
+    let node = Node::kubeadm("1.17.5");
+    node.extra_args("--cloud-provider=aws --cloud-config=/etc/aws.conf").put("/etc/aws.conf", "");
+    node.put(
+        PATH,
+        "spec:\n  containers:\n  - command:\n    - kube-controller-manager\n    \
+         - --cloud-provider=aws\n    args: [--cloud-config, /host/aws.conf]\n    \
+         volumeMounts: [{name: etc, mountPath: /host}]\n  \
+         volumes: [{name: etc, hostPath: {path: /etc}}]\n",
+    );
+    node.check().is(PLANE, "pass");
+    node.replace(PATH, "mountPath: /host", "mountPath: /ho");
+    node.check().has(&format!("{PLANE} fail now {PATH}:6"), "no volume");
+    node.extra_args("--cloud-provider=external");
+    node.check().has(&format!("{PLANE} warn now {PATH}:5"), "external");
+    node.replace(PATH, "=aws", "=").check().is(PLANE, "pass");
+}
+
+fn infra_node() -> Node {
+    let node = openshift("1.11.0", "node1.example.test");
+    node.append(SYSCONFIG, "BOOTSTRAP_CONFIG_NAME=node-config-infra\n");
+    node.append(NODE_CONFIG, "  node-labels: [node-role.kubernetes.io/infra=true]\n");
+    node
+}
+
+#[test]
+fn the_group_is_read_as_the_sync_pod_reads_it() {
+    infra_node().check().is("node.group", "pass").quiet_but(&[]);
+    infra_node().replace(SYSCONFIG, "node-config-infra", "gpu").check().is("node.group", "pass");
+    openshift("1.9.1", "node1.example.test").check().is("node.group", "skip");
+    for (from, to, status, says) in [
+        ("BOOTSTRAP", "#BOOTSTRAP", "fail", "no node group"),
+        ("node-config-infra", "\"node-config-infra\"", "fail", "no ConfigMap"),
+        ("infra", "infra\r", "fail", "\\r"),
+        ("infra", "infra TOKEN=canary", "fail", "no ConfigMap"),
+        ("infra", "infra\nBOOTSTRAP_CONFIG_NAME=gpu", "warn", "takes the first"),
+        ("infra", "compute", "warn", "does not ask for the compute role"),
+        ("infra", "infra-crio", "warn", "uses Docker"),
+    ] {
+        let report = infra_node().replace(SYSCONFIG, from, to).check();
+        report.has(&format!("node.group {status} now {SYSCONFIG}"), says);
+    }
+}
+
+#[test]
+fn an_edit_that_the_sync_pod_will_undo() {
+    let node = infra_node();
+    node.put("/etc/origin/node/tmp/node-config.yaml", node.text(NODE_CONFIG));
+    node.check().is("node.group", "pass");
+    node.append(NODE_CONFIG, "  max-pods: ['50']\n")
+        .check()
+        .has("node.group warn reboot", "replaced");
+}
+
+#[test]
+fn a_crio_host_needs_a_crio_group() {
+    let node = infra_node();
+    node.remove("/usr/lib/systemd/system/docker.service")
+        .remove("/etc/systemd/system/multi-user.target.wants/docker.service")
+        .service("crio", "ExecStart=/usr/bin/crio\n");
+    let report = node.check();
+    report.has("node.runtime fail restart", "docker, which is not installed; found crio");
+    report.quiet_but(&["node.runtime"]);
+    node.replace(SYSCONFIG, "infra", "infra-crio").append(
+        NODE_CONFIG,
+        "  container-runtime: [remote]\n  container-runtime-endpoint: [/var/run/crio/crio.sock]\n",
+    );
+    node.check().is("node.runtime", "pass").quiet_but(&[]);
+}
+
+#[test]
+fn the_runtime_is_the_endpoints() {
+    let node = Node::kubeadm("1.34.3");
+    node.check().is("node.runtime", "pass");
+    let report = node.extra_args("--container-runtime-endpoint=unix:///run/crio/crio.sock").check();
+    report.has("node.runtime fail restart /etc/default/kubelet:1", "crio");
+    node.extra_args("--container-runtime-endpoint=unix:///var/snap/k8s/containerd.sock");
+    node.check().is("node.runtime", "skip");
+    node.extra_args("").link("/etc/systemd/system/containerd.service", "/dev/null");
+    node.check().has("node.runtime fail reboot", "masked");
+}
+
+#[test]
+fn a_copy_asks_no_service() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let node = azure::on_openshift();
+    node.replace("/etc/origin/node/node.kubeconfig", "https://api.example.test:6443", &url);
+    node.configure(&format!("cloud.metadata_url = '{url}'\ncluster.enabled = true\n"));
+    node.check().is("node.registered", "skip").is("azure.instance", "pass").quiet_but(&[]);
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+}
