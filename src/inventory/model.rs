@@ -28,6 +28,7 @@ const CLUSTER: [&str; 8] =
 pub struct Inventory {
     /// The cluster's hosts, the first master first.
     pub hosts: Vec<Host>,
+    /// Sorted by name.
     pub groups: Vec<Rc<Group>>,
     /// Whether it is known which group set a variable.
     pub exported: bool,
@@ -141,7 +142,8 @@ impl Inventory {
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {
-        self.groups.iter().find(|group| group.name == name).map(|group| &**group)
+        let at = self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok()?;
+        Some(&self.groups[at])
     }
 
     /// Whether the hosts come from the dynamic inventory of openshift-ansible's OpenStack

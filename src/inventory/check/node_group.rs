@@ -87,7 +87,7 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
     tally.finish()
 }
 
-/// The stack is made by a play on localhost, which is in `all` and, as a rule, no other group.
+/// The stack is made by a play on localhost, which is in `all` and at most a group of its name.
 fn misplaced(inventory: &Inventory, key: &str, tally: &mut Tally) {
     let ignored = |place: &str| format!("{key} is set for {place}, where provisioning ignores it");
     if !inventory.exported {
@@ -100,7 +100,8 @@ fn misplaced(inventory: &Inventory, key: &str, tally: &mut Tally) {
         };
         return tally.on_cluster(first, fault);
     }
-    for group in inventory.groups.iter().filter(|g| g.name != "all" && g.vars.contains_key(key)) {
+    let setters = inventory.groups.iter().filter(|group| group.vars.contains_key(key));
+    for group in setters.filter(|group| !["all", "localhost"].contains(&&*group.name)) {
         let message = ignored(&format!("the group {}", shown(&group.name)));
         let origin = inventory.places().find(Owner::Group, &group.name, key);
         tally.add(Finding { origin, ..Finding::fail(When::Now, message, MOVE) });
