@@ -87,6 +87,7 @@ fn config_files_that_keep_the_kubelet_down() {
         ("kubeReserved:\n  cpu: 1\n", 4, "kubeReserved.cpu is a number"),
         ("syncFrequency:\n", 3, "duration"),
         ("port: 1\n\tmaxPods: 5\n", 4, "not valid YAML"),
+        ("podLogsDir: /var/log/pods/\n", 3, "absolute path"),
         ("kind: Config\n", 3, "kind is"),
         ("featureGates:\n  NodeSwapp: true\n", 4, "NodeSwapp is unknown"),
         ("authorization: {mode: RBAC}\n", 3, "one of Webhook, AlwaysAllow"),
@@ -99,7 +100,7 @@ fn config_files_that_keep_the_kubelet_down() {
 
 #[test]
 fn config_files_as_people_and_kubeadm_save_them() {
-    let lines = "port: 0\nsyncFrequency: 0s\nmaxPods: 1e2\nclusterDNS:\nfailSwapOn: no # off\n\
+    let lines = "podLogsDir: logs\nport: 0\nsyncFrequency: 0s\nmaxPods: 1e2\nclusterDNS:\nfailSwapOn: no # off\n\
                  logging: {flushFrequency: 0, options: {json: {infoBufferSize: \"0\"}}}\n";
     let text = format!("{HEADER}{lines}");
     for text in [text.replace('\n', "\r\n"), format!("\u{feff}---\n{text}"), text] {

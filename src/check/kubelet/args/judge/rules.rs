@@ -125,7 +125,9 @@ fn by_version(trial: &mut Trial) {
     if let Some(set) = trial.is("runOnce", "true") {
         trial.refuse(&set, "ends the kubelet after one pass", format!("Remove {}.", set.name));
     }
-    if let Some(set) = trial.text("podLogsDir") {
+    // The main file's relative paths are joined to its directory, which cleans them.
+    let is_as_written = |set: &Set| set.value.starts_with('/') || trial.is_drop_in(&set.origin);
+    if let Some(set) = trial.text("podLogsDir").filter(is_as_written) {
         let is_clean = |rest: &str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
         if !set.value.is_ascii() || !set.value.strip_prefix('/').is_some_and(is_clean) {
             trial.want(&set, "an absolute path with no `/` at its end");
