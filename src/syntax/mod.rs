@@ -9,6 +9,7 @@ pub mod gcfg;
 pub mod hostname;
 pub mod hosts;
 pub mod keyfile;
+pub mod kubeconfig;
 pub mod nsswitch;
 pub mod resolv_conf;
 pub mod script;

@@ -40,7 +40,13 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     let NodeName { name, source } = kubelet.node_name.get()?;
     let host = facts.host.known();
+    let certified = kubelet.certified_name.known().and_then(Option::as_deref);
     let origin = match source {
+        NameSource::Cloud if certified == Some(name) && node_name_fault(name).is_none() => {
+            return Ok(vec![Finding::note(
+                "the cloud provider names this node after its instance",
+            )]);
+        }
         NameSource::Cloud => return Err(Gap::skip("the cloud provider names this node")),
         NameSource::Hostname if host.is_some_and(|host| host.is_unnamed(name)) => {
             return Err(Gap::skip("the host has no name; see hostname.valid"));
@@ -54,7 +60,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let in_force =
         kubelet.process().is_some_and(|running| running.node_name.as_ref() == Some(name));
     let when = if in_force { When::Now } else { kubelet.bites() };
-    let certified = kubelet.certified_name.known().and_then(Option::as_deref);
     let too_long =
         || (name.len() > MAX_LABEL).then(|| format!("is longer than {MAX_LABEL} characters"));
     let shown = secret::scrub(name);

@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
 ## What it looks at
 Swap that is on, and swap that the next boot turns on: `/etc/fstab`, enabled swap
 units and zram-generator. Entries with `noauto` and masked units do not count.
-The check is skipped where `failSwapOn` is false, as on OpenShift 3, k3s and RKE2.
+Swap is no fault where `failSwapOn` is false, as on OpenShift 3, k3s and RKE2.
 
 ## Why it matters
 A kubelet that finds swap exits at its start. `swapoff -a` lasts only until the
@@ -28,7 +28,7 @@ kubelet's config.",
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let swap = kubelet.swap.get()?;
+    let Some(swap) = kubelet.swap.get()? else { return Ok(Vec::new()) };
     let mut findings = Vec::new();
     for Located { value: device, origin } in swap.active.known().into_iter().flatten() {
         let message = format!("swap is on ({device}), so the kubelet will not start");

@@ -42,8 +42,8 @@ pub struct Kubelet {
     pub kubeconfig: Option<String>,
     pub certificate: Fact<Certificate>,
     pub resolver: Fact<Resolver>,
-    /// Skipped where the kubelet accepts swap.
-    pub swap: Fact<Swap>,
+    /// `None` where the kubelet accepts swap, or its service turns swap off first.
+    pub swap: Fact<Option<Swap>>,
     /// The cloud that the firmware names.
     pub machine_cloud: Option<Provider>,
     /// A provider's name, at a config file for it that stands where the platform puts one.

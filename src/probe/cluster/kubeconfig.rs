@@ -13,7 +13,10 @@ use rustls::{
 use crate::{
     facts::Gap,
     probe::{Format, Root, http},
-    syntax::yaml::{self, Node},
+    syntax::{
+        kubeconfig::current,
+        yaml::{self, Node},
+    },
 };
 
 const SYSTEM_CAS: [&str; 2] =
@@ -31,16 +34,11 @@ pub fn load(root: &Root, path: &str) -> Result<Access, Gap> {
     // Unwatched: the kubelet's probe watches its kubeconfig, and the credentials are no drift.
     let tree = yaml::parse(&root.read(path, Format::Unwatched)?.bytes);
     let tree = tree.map_err(|error| file.fault(&error.to_string()))?;
-    let named = |kind: &str, name: Option<&str>| {
-        let mut list = tree.get(&format!("{kind}s"))?.items().iter();
-        list.find(|item| text(item, "name") == name)?.get(kind)
-    };
-    let context = named("context", text(&tree, "current-context"));
-    let context = context.ok_or_else(|| file.fault("it has no current context"))?;
-    let cluster = named("cluster", text(context, "cluster"));
+    current(&tree, "context").ok_or_else(|| file.fault("it has no current context"))?;
+    let cluster = current(&tree, "cluster");
     let cluster = cluster.ok_or_else(|| file.fault("its context names no cluster"))?;
     let nobody = Node { line: 0, value: yaml::Value::Null };
-    let user = named("user", text(context, "user")).unwrap_or(&nobody);
+    let user = current(&tree, "user").unwrap_or(&nobody);
 
     let has = |node: &Node, key| node.get(key).is_some_and(|node| node.value != yaml::Value::Null);
     let unsupported = if has(user, "exec") || has(user, "auth-provider") {

@@ -80,6 +80,14 @@ impl Environment {
                         Cause::NotCopied if !optional || survey.root.kind() == Kind::Report => {
                             survey.flags_gap.get_or_insert(error.into());
                         }
+                        Cause::NotAFile("a FIFO" | "a device") => return Err(error.into()),
+                        Cause::NotAFile(what) if optional => {
+                            survey.ignored(
+                                "this file",
+                                format!("it is {what}"),
+                                &Origin::file(path),
+                            );
+                        }
                         _ if optional => {}
                         _ => return Err(survey.lacks("environment file", error, &pattern.origin)),
                     },

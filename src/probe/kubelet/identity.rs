@@ -17,7 +17,7 @@ use crate::{
         kubelet::{Certificate, Kubelet, NameSource, NodeName, Subject, settings::CommandLine},
     },
     probe::{Cause, File, Format, ReadError},
-    syntax::{hostname, yaml::Node},
+    syntax::{hostname, kubeconfig::current},
 };
 
 pub fn fill(survey: &mut Survey, service: &Service, launch: &Launch, kubelet: &mut Kubelet) {
@@ -102,7 +102,7 @@ fn certificate(
         return Ok(of_file(&file));
     }
     let field = |key: &str| {
-        let node = current_user(&document)?.get(key)?;
+        let node = current(&document, "user")?.get(key)?;
         Some((node.as_str().filter(|text| !text.is_empty())?, file.origin(node.line)))
     };
     if let Some((data, origin)) = field("client-certificate-data") {
@@ -126,15 +126,6 @@ fn certificate(
         }
         Err(error) => Err(error.into()),
     }
-}
-
-fn current_user(kubeconfig: &Node) -> Option<&Node> {
-    let named = |list: &str, name: &Node| {
-        let mut items = kubeconfig.get(list)?.items().iter();
-        items.find(|item| item.get("name").is_some_and(|own| own.value == name.value))
-    };
-    let context = named("contexts", kubeconfig.get("current-context")?)?;
-    named("users", context.at(&["context", "user"])?)?.get("user")
 }
 
 fn of_file(file: &File) -> Certificate {

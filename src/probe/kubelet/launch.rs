@@ -36,6 +36,8 @@ pub struct Launch {
     pub name_suffix: Result<String, Gap>,
     /// The resolver file that the node's own DNS server needs.
     pub upstream_resolver: Option<Word>,
+    /// The starts of the paths of config files that the launcher writes once it is running.
+    pub rewritten: Vec<String>,
     /// The launcher is told to run no kubelet.
     pub disabled: bool,
 }
@@ -50,6 +52,7 @@ impl Default for Launch {
             certificate: None,
             name_suffix: Ok(String::new()),
             upstream_resolver: None,
+            rewritten: Vec::new(),
             disabled: false,
         }
     }

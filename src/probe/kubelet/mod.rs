@@ -88,6 +88,7 @@ fn describe(
         Ok(launch) => {
             let command = CommandLine::parse(&launch.words, kubelet.version.known().copied());
             let (configs, gap) = config::read(survey, &service, &command);
+            survey.inputs.retain(|path| !launch.rewritten.iter().any(|own| path.starts_with(own)));
             let environment = launch.environment.clone();
             (kubelet.next, kubelet.config_gap) =
                 (Ok(Settings { command, configs, environment }).into(), gap);

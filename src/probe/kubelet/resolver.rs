@@ -28,9 +28,8 @@ pub fn read(
         }
     }
     match kubelet.setting("resolv-conf", "resolvConf")? {
-        Some(Word { value, .. }) if value.is_empty() => {
-            Err(Gap::skip("pods are given none of the host's resolvers"))
-        }
+        // Pods are then given none of the host's resolvers.
+        Some(Word { value, .. }) if value.is_empty() => Ok(Resolver::default()),
         Some(Word { value, origin }) => load(survey, &value, Some(origin)),
         None if profile.embedded => {
             Err(Gap::skip("the launcher picks a usable resolver file at each start"))

@@ -44,7 +44,11 @@ pub struct Service {
 impl Service {
     pub fn load(survey: &mut Survey, found: &Found) -> Result<Self, Gap> {
         let mut service = Self::default();
-        let Some(unit) = &found.unit else { return Ok(service) };
+        let Some(unit) = &found.unit else {
+            let Some(sign) = &found.lost_unit else { return Ok(service) };
+            let problem = format!("systemd finds no {}", found.name);
+            return Err(survey.fatal(Flaw::Needs { what: "unit file", problem }, sign));
+        };
         let origin = Origin::file(&unit.path);
         survey.units.watch(&found.name);
         if unit.masked {
@@ -66,7 +70,14 @@ impl Service {
                         );
                     }
                 }
-                Err(error) if matches!(error.cause, Cause::Unseen(_)) => return Err(error.into()),
+                Err(error)
+                    if matches!(
+                        error.cause,
+                        Cause::Unseen(_) | Cause::NotAFile("a FIFO" | "a device")
+                    ) =>
+                {
+                    return Err(error.into());
+                }
                 Err(error) if error.cause == Cause::NotCopied => {
                     survey.flags_gap = Some(error.into())
                 }

@@ -44,6 +44,7 @@ fn lookup(survey: &Survey, unit: &str, letter: char) -> Result<Option<String>, G
         'w' => os("VERSION_ID"),
         'W' => os("VARIANT_ID"),
         'B' => os("BUILD_ID"),
+        'y' => survey.units.path(unit)?.unwrap_or_default(),
         't' => "/run".into(),
         'E' => "/etc".into(),
         'S' => "/var/lib".into(),
@@ -54,7 +55,7 @@ fn lookup(survey: &Survey, unit: &str, letter: char) -> Result<Option<String>, G
         'h' => "/root".into(),
         'u' | 'g' => "root".into(),
         'U' | 'G' => "0".into(),
-        'a' | 'A' | 'c' | 'd' | 'D' | 'f' | 'M' | 'q' | 'r' | 'R' | 's' | 'y' | 'Y' => {
+        'a' | 'A' | 'c' | 'd' | 'D' | 'f' | 'M' | 'q' | 'r' | 'R' | 's' | 'Y' => {
             return Err(Gap::unknown(format!(
                 "{unit} uses %{letter}, which nodevet cannot expand"
             )));

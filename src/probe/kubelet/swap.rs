@@ -23,16 +23,14 @@ pub fn read(
     profile: &Profile,
     service: &Service,
     kubelet: &Kubelet,
-) -> Result<Swap, Gap> {
+) -> Result<Option<Swap>, Gap> {
     let by_default = profile.refuses_swap && kubelet.version.known().is_none_or(|v| v.minor >= 8);
-    if !kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default) {
-        return Err(Gap::skip("this kubelet accepts swap"));
-    }
+    let refuses = kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default);
     let mut steps = service.before.iter().flat_map(|command| &command.words);
-    if steps.any(|word| word.value.split(' ').any(|word| file_name(word) == "swapoff")) {
-        return Err(Gap::skip("the service turns swap off before the kubelet starts"));
-    }
-    Ok(Swap { active: active(survey.root).into(), at_boot: at_boot(survey).into() })
+    let turns_off =
+        steps.any(|word| word.value.split(' ').any(|word| file_name(word) == "swapoff"));
+    let swap = || Swap { active: active(survey.root).into(), at_boot: at_boot(survey).into() };
+    Ok((refuses && !turns_off).then(swap))
 }
 
 fn active(root: &Root) -> Result<Vec<Word>, Gap> {

@@ -99,7 +99,7 @@ fn swap_that_the_boot_brings_back() {
     node.check().has("kubelet.swap fail restart", "/dev/sda2");
     make_unreadable(node.remove("/proc/swaps"), "/etc/fstab");
     node.check().is("kubelet.swap", "unknown");
-    node.append(CONFIG, "failSwapOn: false\n").check().is("kubelet.swap", "skip");
+    node.append(CONFIG, "failSwapOn: false\n").check().is("kubelet.swap", "pass");
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn the_resolver_file_is_read_as_the_kubelet_reads_it() {
     node.check().has(&format!("dns.resolv-conf fail restart {DEFAULTS}:1"), PODS);
     make_unreadable(&node, PODS);
     node.check().is("dns.resolv-conf", "unknown");
-    node.extra_args("--resolv-conf=").check().is("dns.resolv-conf", "skip");
+    node.extra_args("--resolv-conf=").check().is("dns.resolv-conf", "pass");
 }
 
 #[test]
@@ -141,5 +141,6 @@ fn config_drop_ins_apply_in_order() {
     node.put("/etc/k.d/10.conf", swap(true))
         .put("/etc/k.d/20/a.conf", swap(false))
         .put("/etc/k.d/30.yaml", swap(true));
-    node.check().is("kubelet.swap", "skip");
+    node.put("/etc/fstab", "/swap none swap sw\n").check().is("kubelet.swap", "pass");
+    node.remove("/etc/k.d/20/a.conf").check().is("kubelet.swap", "fail");
 }

@@ -54,7 +54,7 @@ fn openshift3_makes_flags_from_its_node_config() {
     node.check()
         .is("kubelet.args", "pass")
         .is("kubelet.node-name", "pass")
-        .is("kubelet.swap", "skip");
+        .is("kubelet.swap", "pass");
     assert_eq!(flag(&node, "max-pods").unwrap(), format!("40 {NODE_CONFIG}:6"));
     node.put("/etc/origin/cloudprovider/aws.conf", "")
         .check()

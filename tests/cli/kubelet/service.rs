@@ -108,6 +108,23 @@ fn a_start_that_cannot_happen_is_one_finding() {
 }
 
 #[test]
+fn a_joined_node_needs_its_unit() {
+    let report = kubeadm().remove("/usr/lib/systemd/system/kubelet.service").check();
+    report.has("kubelet.args fail restart", "no kubelet.service").quiet_but(&["kubelet.args"]);
+}
+
+#[test]
+fn something_else_in_an_optional_files_place_is_no_pass() {
+    let node = kubeadm();
+    node.link(DEFAULTS, DEFAULTS)
+        .check()
+        .has(&format!("kubelet.args warn restart {DEFAULTS}"), "loop");
+    nix::unistd::mkfifo(&node.remove(DEFAULTS).path(DEFAULTS), nix::sys::stat::Mode::S_IRWXU)
+        .unwrap();
+    node.check().has("kubelet.args unknown restart", "FIFO");
+}
+
+#[test]
 fn the_next_boot_must_start_it() {
     let node = kubeadm();
     node.remove("/etc/systemd/system/multi-user.target.wants/kubelet.service");

@@ -56,7 +56,7 @@ fn explain(flaw: &Flaw, unit: &str) -> (String, String) {
             "Correct the file at this line.".into(),
         ),
         Flaw::Ignored { what, cause } => {
-            (format!("systemd ignores {what}: {cause}"), "Correct this line, or remove it.".into())
+            (format!("systemd ignores {what}: {cause}"), "Correct it, or remove it.".into())
         }
         Flaw::Exported { name } => (
             format!("systemd does not know `export`, so this line does not set {name}"),

@@ -1,6 +1,6 @@
 //! k3s, which holds the kubelet, and makes its flags from options of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     super::{
@@ -180,6 +180,8 @@ pub fn launch(
         flags.insert("cloud-provider", own("external".into()));
     }
     let drop_ins = format!("{data}/agent/etc/kubelet.conf.d");
+    let rewritten =
+        ["00-", "10-cli-config", "20-cli-config"].map(|name| format!("{drop_ins}/{name}"));
     if survey.has(&drop_ins) {
         flags.insert("config-dir", own(drop_ins));
     }
@@ -195,7 +197,7 @@ pub fn launch(
         };
         flags.insert(flag, values);
     }
-    let mut replaced = std::collections::BTreeSet::new();
+    let mut replaced = BTreeSet::new();
     for argument in options.all("kubelet-arg") {
         let text = argument.value.trim_start_matches('-');
         let (key, value) = text.split_once('=').unwrap_or((text, "true"));
@@ -222,6 +224,7 @@ pub fn launch(
         } else {
             Ok(String::new())
         },
+        rewritten: rewritten.into(),
         disabled: options.is_on("disable-agent"),
         environment: environment.variables.into_keys().collect(),
         ..Launch::default()

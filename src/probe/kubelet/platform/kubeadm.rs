@@ -3,9 +3,11 @@
 use super::{Profile, generic};
 use crate::facts::Platform;
 
-/// The first appears when the node joins. The drop-in comes with the package.
+/// kubeadm writes it when the node joins.
+pub const JOINED: &str = "/var/lib/kubelet/kubeadm-flags.env";
+/// The drop-in comes with the package.
 const MARKS: [&str; 4] = [
-    "/var/lib/kubelet/kubeadm-flags.env",
+    JOINED,
     "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
     "/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
     "/etc/systemd/system/kubelet.service.d/10-kubeadm.conf",

@@ -14,7 +14,7 @@ use super::{
     Word, environment::Environment, launch::Launch, process, service::Service, survey::Survey,
 };
 use crate::{
-    facts::{Gap, Platform, Version},
+    facts::{Gap, Origin, Platform, Version},
     probe::{Root, units::Installed},
 };
 
@@ -46,6 +46,8 @@ pub struct Found {
     pub name: String,
     /// `None` where only the platform's other files, or a process, show that there is a kubelet.
     pub unit: Option<Installed>,
+    /// What shows that there was a unit, where there is none now.
+    pub lost_unit: Option<Origin>,
 }
 
 /// Of several units, as a migration leaves behind, the one that is enabled counts.
@@ -57,7 +59,10 @@ pub fn find(survey: &Survey) -> Result<Found, Gap> {
         for &name in profile.units {
             if let Some(unit) = survey.units.find(name)? {
                 let rank = (!unit.enabled, unit.masked, !(profile.marked)(survey));
-                installed.push((rank, Found { profile, name: name.into(), unit: Some(unit) }));
+                installed.push((
+                    rank,
+                    Found { profile, name: name.into(), unit: Some(unit), lost_unit: None },
+                ));
             }
         }
     }
@@ -78,9 +83,13 @@ pub fn find(survey: &Survey) -> Result<Found, Gap> {
         return Err(Gap::skip("no kubelet is installed here"));
     }
     let profile = marked.unwrap_or(plain);
-    let name = process.and_then(|process| process::unit_of(survey.root, process.pid));
+    let name = process.as_ref().and_then(|process| process::unit_of(survey.root, process.pid));
     let unit = name.as_ref().map(|name| survey.units.find(name)).transpose()?.flatten();
-    Ok(Found { profile, name: name.unwrap_or_else(|| profile.units[0].into()), unit })
+    let running = process.filter(|_| name.is_some()).map(|p| format!("/proc/{}/cgroup", p.pid));
+    let joined =
+        Some(kubeadm::JOINED).filter(|path| survey.has(path) && survey.root.would_hold(path));
+    let lost_unit = joined.map(str::to_owned).or(running).map(Origin::file);
+    Ok(Found { profile, name: name.unwrap_or_else(|| profile.units[0].into()), unit, lost_unit })
 }
 
 impl Found {
