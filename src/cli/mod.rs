@@ -19,6 +19,7 @@ use crate::{
     inventory,
     probe::{Context, Root},
     report::{self, Report, plugin},
+    syntax::yaml,
 };
 
 /// Each hung call holds one (see `probe::stall`); the unit's `TasksMax` leaves room for all.
@@ -28,7 +29,9 @@ pub fn main() -> ExitCode {
     // A panic's message may quote the text that caused it.
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        complain(&format!("hit a bug at {place}"));
+        if !yaml::is_caught(panic) {
+            complain(&format!("hit a bug at {place}"));
+        }
     }));
     let outcome = match Cli::try_parse() {
         Ok(cli) => block_on(cli),

@@ -4,6 +4,7 @@
 use std::{
     collections::HashMap,
     io::{Chain, Read},
+    panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind},
 };
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
@@ -123,6 +124,12 @@ pub fn parse_all(bytes: &[u8]) -> Result<Vec<Node>, SyntaxError> {
     std::iter::from_fn(|| reader.document().transpose()).collect()
 }
 
+/// libyaml-safer 0.3 panics at a tag with a comma after it, as in `[!a, b]`. We catch that and make
+/// it a syntax error, so a panic hook should let it pass.
+pub fn is_caught(panic: &PanicHookInfo) -> bool {
+    panic.payload_as_str() == Some("TODO: What is expected here?")
+}
+
 struct Anchor {
     node: Node,
     cost: usize,
@@ -134,6 +141,8 @@ struct Reader<'a> {
     parser: Parser<Chain<&'a [u8], &'static [u8]>>,
     anchors: HashMap<String, Anchor>,
     spent: usize,
+    /// Where the last event ended.
+    line: u32,
     /// The deepest level reached inside the node being read.
     deepest: usize,
 }
@@ -141,15 +150,24 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(bytes: &'a [u8]) -> Self {
         let mut parser = Parser::new();
-        // libyaml-safer panics where the input ends inside a block scalar's line.
-        let may_end_in_block = !bytes.ends_with(b"\n")
-            && str::from_utf8(bytes).is_ok_and(|text| text.contains(['|', '>']));
-        parser.set_input(bytes.chain(if may_end_in_block { &b"\n"[..] } else { b"" }));
-        Self { bytes, parser, anchors: HashMap::new(), spent: 0, deepest: 0 }
+        // libyaml-safer 0.3 panics where a block scalar ends the text without a line break.
+        let newline: &[u8] = match bytes {
+            [0xff, 0xfe, ..] => b"\n\0",
+            [0xfe, 0xff, ..] => b"\0\n",
+            _ => b"\n",
+        };
+        parser.set_input(bytes.chain(if bytes.ends_with(newline) { &[][..] } else { newline }));
+        Self { bytes, parser, anchors: HashMap::new(), spent: 0, line: 1, deepest: 0 }
     }
 
     fn event(&mut self) -> Result<Event, SyntaxError> {
-        self.parser.parse().map_err(|error| {
+        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse())).map_err(|_| {
+            SyntaxError::new(
+                self.line,
+                "an unquoted value starts with `!`, which YAML reads as a tag",
+            )
+        })?;
+        parsed.inspect(|event| self.line = event.end_mark.line as u32 + 1).map_err(|error| {
             let Some(mark) = error.problem_mark() else {
                 let last = self.bytes.trim_ascii_end().split(|byte| *byte == b'\n').count();
                 return SyntaxError::new(last as u32, "the text is cut short or is not UTF-8");
@@ -373,6 +391,18 @@ mod tests {
             let error = parse(text).unwrap_err();
             assert_eq!(error.line, 2, "{error}");
             assert!(!error.cause.contains("canary") && !error.over_limit);
+        }
+    }
+
+    #[test]
+    fn a_tag_before_a_comma_is_an_error_and_no_panic() {
+        assert_eq!(parse(b"a: 1\nb: [!canary, c]").unwrap_err().line, 2);
+    }
+
+    #[test]
+    fn the_last_line_needs_no_newline() {
+        for text in ["a: |-\n  b", "a: >-\n  b", "a: b # c", "a: 'b'"] {
+            assert_eq!(parse(text.as_bytes()).unwrap().get("a").unwrap().as_str(), Some("b"));
         }
     }
 
