@@ -1,0 +1,165 @@
+"""The benchmark's measurements. `benches/run` starts this inside a lab node."""
+
+import json
+import os
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+NODEVET_PORT, EXPORTER_PORT = 9737, 9100
+CONFIG = Path("/etc/nodevet/config.toml")
+MONITRC = """set daemon 1
+set statefile /run/monit.state
+set idfile /run/monit.id
+set pidfile /run/monit.pid
+check program node with path /usr/local/bin/check-by-hand
+  if status != 0 then alert
+"""
+
+
+def sh(script: str) -> str:
+    return subprocess.run(["bash", "-ec", script], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def pid(unit: str) -> int:
+    return int(sh(f"systemctl show --value --property=MainPID {unit}"))
+
+
+def status(unit: str, key: str) -> int:
+    lines = Path(f"/proc/{pid(unit)}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
+
+
+def cpu_ms(unit: str) -> float:
+    """Of the unit's whole control group, so with children."""
+    stat = next(Path("/sys/fs/cgroup").glob(f"**/{unit}.service/cpu.stat"))
+    return int(stat.read_text().split("usage_usec")[1].split()[0]) / 1000
+
+
+def scrape(port: int) -> bytes:
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"GET /metrics HTTP/1.1\r\nHost: node\r\nConnection: close\r\n\r\n")
+        reply = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+    assert reply.startswith(b"HTTP/1.1 200"), reply[:100]
+    return reply
+
+
+def scrape_ms(port: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        scrape(port)
+        return (time.perf_counter() - start) * 1000
+
+    return statistics.median(once() for _ in range(200))
+
+
+def command_ms(command: str, runs: int = 200) -> float:
+    """A command that fails, as a check with a failure or an `unknown` does, ends the benchmark."""
+    sh(f"hyperfine -N --style none -w 10 -r {runs} --export-json /tmp/times.json '{command}' 2>/dev/null")
+    return float(json.loads(Path("/tmp/times.json").read_text())["results"][0]["median"]) * 1000
+
+
+def restart_nodevet(config: str) -> None:
+    CONFIG.parent.mkdir(exist_ok=True)
+    CONFIG.write_text(config)
+    sh("systemctl restart nodevet; sleep 1")
+
+
+def runs() -> int:
+    return int(scrape(NODEVET_PORT).split(b"\nnodevet_runs_total ")[1].split()[0])
+
+
+def edit_to_journal_ms(edits: int = 200) -> list[float]:
+    """From before the write until journald's own timestamp of the entry for the check."""
+    follow = "journalctl --follow --lines=0 --output=json NODEVET_CHECK=kubelet.args"
+    delays = []
+    with subprocess.Popen(follow.split(), stdout=subprocess.PIPE) as journal:
+        assert journal.stdout
+        time.sleep(1)
+        for edit in range(edits):
+            start = time.time()
+            Path("/etc/default/kubelet").write_text("KUBELET_EXTRA_ARGS=" + ("\n" if edit % 2 else "--wrong\n"))
+            entry = json.loads(journal.stdout.readline())
+            delays.append(int(entry["__REALTIME_TIMESTAMP"]) / 1000 - start * 1000)
+            time.sleep(0.5)
+        journal.terminate()
+    return sorted(delays)
+
+
+def row(what: str, unit: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"| {what} | {ours:.2f} {unit} | {peer} {theirs:.2f} {unit} | {theirs / ours:.1f}× |", flush=True)
+
+
+def peers() -> None:
+    print("| | nodevet | peer | peer ÷ nodevet |\n| --- | --- | --- | --- |")
+    restart_nodevet('interval = "1s"')
+    Path("/lab/monitrc").write_text(MONITRC)
+    sh(f"""chmod 600 /lab/monitrc
+        systemd-run --quiet --unit=monit monit -I -c /lab/monitrc
+        systemd-run --quiet --unit=exporter prometheus-node-exporter --web.listen-address=127.0.0.1:{EXPORTER_PORT}
+        sleep 5""")
+    before = cpu_ms("nodevet"), cpu_ms("monit")
+    time.sleep(60)
+    row("CPU a run", "ms", (cpu_ms("nodevet") - before[0]) / 60, "monit", (cpu_ms("monit") - before[1]) / 60)
+    row("a scrape", "ms", scrape_ms(NODEVET_PORT), "node_exporter", scrape_ms(EXPORTER_PORT))
+    for what, key in [("resident memory", "VmRSS"), ("private memory", "RssAnon")]:
+        for peer, unit in [("node_exporter", "exporter"), ("monit", "monit")]:
+            row(what, "MiB", status("nodevet", key) / 1024, peer, status(unit, key) / 1024)
+    sh("systemctl stop monit exporter")
+    restart_nodevet('interval = "1h"')
+    row("`--check`", "ms", command_ms("nodevet --check"), "check-by-hand", command_ms("check-by-hand"))
+    ours, theirs = (os.path.getsize(f"/usr/bin/{name}") / 1e6 for name in ("nodevet", "prometheus-node-exporter"))
+    row("the binary", "MB", ours, "node_exporter", theirs)
+    delays = edit_to_journal_ms()
+    p50, p99 = statistics.median(delays), delays[len(delays) * 99 // 100 - 1]
+    print(f"| an edit, until the journal has it | {p50:.0f} ms, p99 {p99:.0f} ms | | |")
+
+
+def grow(start: int, end: int) -> None:
+    """Adds a busy node's worth of each kind of input for every step."""
+    sh(f"""mkdir -p /etc/systemd/system/kubelet.service.d /etc/watched
+        for i in $(seq {start * 300 + 1} {end * 300}); do sleep 1h >/dev/null 2>&1 & done
+        for i in $(seq {start * 30 + 1} {end * 30}); do
+          echo "link add veth$i up type veth peer name pod$i"; echo "link set pod$i up"
+        done | ip -batch -
+        for i in $(seq {start * 20 + 1} {end * 20}); do echo "key: $i" >/etc/watched/$i.yaml; done
+        for i in $(seq {start * 5 + 1} {end * 5}); do
+          printf '[Service]\\nEnvironment=V%s=1\\n' $i >/etc/systemd/system/kubelet.service.d/50-$i.conf
+          nmcli connection add type ethernet con-name spare$i ifname spare$i autoconnect no
+        done >/dev/null
+        systemctl daemon-reload; systemctl restart kubelet; sleep 15""")
+
+
+def scale() -> None:
+    print("| input | `--check` | daemon's private memory |\n| --- | --- | --- |")
+    for start, end in [(0, 1), (1, 10)]:
+        grow(start, end)
+        sh("systemctl stop nodevet; rm -rf /var/lib/nodevet")
+        restart_nodevet('interval = "1h"\ndrift.extra_paths = ["/etc/watched/*"]')
+        took = command_ms("nodevet --check", runs=50)
+        print(f"| {end}× | {took:.1f} ms | {status('nodevet', 'RssAnon') / 1024:.2f} MiB |", flush=True)
+
+
+def soak() -> None:
+    print("| runs | resident | private | threads | descriptors |\n| --- | --- | --- | --- | --- |")
+    restart_nodevet('interval = "1h"')
+    sh("systemctl set-property --runtime nodevet CPUQuota=")
+    daemon = pid("nodevet")
+    for goal in (1000, 10_000, 50_000, 100_000):
+        while runs() < goal:
+            for _ in range(50):
+                os.kill(daemon, signal.SIGHUP)  # Each reload ends in a run.
+                time.sleep(0.002)
+        time.sleep(5)
+        memory = " | ".join(f"{status('nodevet', key) / 1024:.2f} MiB" for key in ("VmRSS", "RssAnon"))
+        descriptors = len(os.listdir(f"/proc/{daemon}/fd"))
+        print(f"| {goal:,} | {memory} | {status('nodevet', 'Threads')} | {descriptors} |", flush=True)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:]:
+        {"peers": peers, "scale": scale, "soak": soak}[part]()
