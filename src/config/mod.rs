@@ -24,6 +24,7 @@ pub struct Config {
     pub cloud: Cloud,
     pub cluster: Cluster,
     pub drift: Drift,
+    #[serde(deserialize_with = "severities")]
     pub severity: BTreeMap<String, Severity>,
     pub expect: Vec<expect::Rule>,
     pub waive: Vec<Waiver>,
@@ -145,6 +146,28 @@ fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SocketAd
         "" => Ok(None),
         text => text.parse().map(Some).map_err(|_| Error::custom(expected)),
     }
+}
+
+/// Takes `drift.files` without quotes too, which TOML reads as a table in a table.
+fn severities<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, Severity>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a severity is \"warn\" or \"fail\"")]
+    enum Entry {
+        One(Severity),
+        Area(BTreeMap<String, Severity>),
+    }
+    let mut flat = BTreeMap::new();
+    for (key, entry) in BTreeMap::<String, Entry>::deserialize(deserializer)? {
+        match entry {
+            Entry::One(severity) => flat.extend([(key, severity)]),
+            Entry::Area(checks) => {
+                flat.extend(checks.into_iter().map(|(name, it)| (format!("{key}.{name}"), it)))
+            }
+        }
+    }
+    Ok(flat)
 }
 
 /// Takes a TOML date and a quoted one alike.

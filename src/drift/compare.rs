@@ -46,13 +46,13 @@ pub fn is_within(path: &str, outer: &str) -> bool {
 
 impl Comparison<'_> {
     /// The files to compare. One in the baseline stays watched when no probe asks for it, as when
-    /// it has vanished from its directory, unless the config or a new release has let go of it.
+    /// it has vanished from its directory, unless the config has let go of it.
     pub fn files(&self, state: &mut State) -> BTreeMap<String, Format> {
-        let Scope { files, extra, ignore, volatile, .. } = self.scope;
+        let Scope { files, extra, ignore, .. } = self.scope;
         let named_before = Globs::new(&state.baseline.extra_paths);
         let stays = |path: &String| {
             let dropped = named_before.cover(path) && !extra.cover(path);
-            files.contains_key(path) || !(dropped || ignore.cover(path) || volatile.contains(path))
+            files.contains_key(path) || !(dropped || ignore.cover(path))
         };
         if !state.baseline.files.keys().all(stays) {
             state.amend().files.retain(|path, _| stays(path));

@@ -21,8 +21,6 @@ pub struct Scope {
     pub extra: Globs,
     /// `drift.ignore`, and our own state.
     pub ignore: Globs,
-    /// Paths that a program keeps its state in.
-    pub volatile: BTreeSet<String>,
     /// Why a pattern could not be followed to its end.
     pub unread: BTreeMap<String, String>,
 }
@@ -77,12 +75,9 @@ impl Scope {
         for (path, format) in seen.files {
             // Profiles and units in /run come and go with links, pods and boots.
             let fleeting = is_in_memory(&path) && format != Format::ResolvConf;
-            if scope.ignore.cover(&path) {
-                continue;
-            } else if format != Format::State && (!fleeting || scope.extra.cover(&path)) {
+            let counts = format != Format::State && (!fleeting || scope.extra.cover(&path));
+            if counts && !scope.ignore.cover(&path) {
                 scope.files.insert(path, format);
-            } else if !scope.files.contains_key(&path) {
-                scope.volatile.insert(path);
             }
         }
         let listed = seen.directories.into_iter().filter(|(path, _)| !is_in_memory(path));

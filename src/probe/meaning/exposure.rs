@@ -1,6 +1,8 @@
 //! What of a setting may be shown and stored. Everything is hidden unless it is known to be
 //! harmless, by its key and then by the shape of its value.
 
+use std::{collections::BTreeSet, sync::LazyLock};
+
 use super::{Setting, Value};
 use crate::{
     probe::Format,
@@ -57,8 +59,13 @@ fn listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|known| known == name)
 }
 
+fn holds_text(name: &str) -> bool {
+    static SORTED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| TEXTS.split(' ').collect());
+    SORTED.contains(plain_name(name).as_str())
+}
+
 fn sounds_secret(name: &str) -> bool {
-    is_secret_name(name) && !listed(TEXTS, name) && !listed(FAMILIAR, name)
+    is_secret_name(name) && !holds_text(name) && !listed(FAMILIAR, name)
 }
 
 /// Formats that hold only names and addresses, which anyone on the node may read.
@@ -73,7 +80,7 @@ impl Setting {
         let last = self.key.iter().rposition(|part| !part.starts_with('(')).unwrap_or(0);
         let mut inside_secret = false;
         super::join(self.key.iter().enumerate().map(|(index, part)| {
-            let familiar = || listed(TEXTS, part) || listed(FAMILIAR, part);
+            let familiar = || holds_text(part) || listed(FAMILIAR, part);
             let stands_alone = self.bare && index == last && !is_setting_name(part);
             let shown = part.len() <= LONGEST_NAME
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:+\"() ".contains(c))
@@ -96,9 +103,8 @@ impl Setting {
             return false;
         }
         if is_public(format) {
-            // A mount's options may carry credentials under any name.
-            let has_values = |item: &&str| item.rsplit(' ').next().is_some_and(|o| o.contains('='));
-            return format != Format::Fstab || !items.iter().any(has_values);
+            return format != Format::Fstab
+                || self.key != ["other"] && items.into_iter().all(is_plain_mount);
         }
         let Some(name) = self.key.last().filter(|_| !self.key.iter().any(|p| sounds_secret(p)))
         else {
@@ -108,9 +114,12 @@ impl Setting {
             return name == "ExecStart" && words.iter().enumerate().all(is_program);
         }
         let whole = super::join(&self.key).to_ascii_lowercase();
-        if listed(TEXTS, name) || PLACED.split(' ').any(|end| whole.ends_with(end)) {
-            // A second word is most often the next line, joined to this one by a slip.
-            let is_prose = |item: &str| item.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
+        if holds_text(name) || PLACED.split(' ').any(|end| whole.ends_with(end)) {
+            // A second word is most often the next line, joined by a slip. `West US` is not.
+            let is_prose = |item: &str| {
+                item.starts_with(char::is_uppercase)
+                    && item.chars().all(|c| c.is_ascii_alphabetic() || c == ' ')
+            };
             let certified = name.ends_with("-data");
             return match (certified, &self.value) {
                 (true, value) => matches!(value, Value::List(_)),
@@ -152,14 +161,26 @@ fn is_worded(name: &str) -> bool {
     name.trim_matches('"').trim_end_matches('+').split(['-', '_', '.', '/']).all(is_word)
 }
 
-/// No credentials in a URL, no secret assignment, no line that an open quote swallowed.
+/// No credentials in a URL, no secret assignment, no comment or line that the value swallowed.
 fn is_clean(text: &str) -> bool {
-    let assigns = |word: &str| word.rsplit_once(':').is_some_and(|(name, _)| is_secret_name(name));
-    let is_url = |word: &str| word.contains("://");
-    !text.contains(|c: char| c.is_control() || c == '@' || c == '?')
-        && text
-            .split([' ', ','])
-            .all(|word| scrub(word) == word && (is_url(word) || !assigns(word)))
+    let is_port = |rest: &str| {
+        let port = rest.split('/').next().unwrap_or_default();
+        port.ends_with(']') || port.parse::<u16>().is_ok()
+    };
+    let has_safe_colons = |word: &str| match word.split_once("://") {
+        Some((_, rest)) => rest.rsplit_once(':').is_none_or(|(_, rest)| is_port(rest)),
+        None => word.rsplit_once(':').is_none_or(|(name, _)| !is_secret_name(name)),
+    };
+    !text.contains(|c: char| c.is_control() || "@?#".contains(c))
+        && !text.starts_with(';')
+        && text.split([' ', ',']).all(|word| scrub(word) == word && has_safe_colons(word))
+}
+
+/// A mount's options may carry credentials under any name.
+fn is_plain_mount(text: &str) -> bool {
+    let tags = ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="];
+    let rest = tags.iter().find_map(|tag| text.strip_prefix(tag)).unwrap_or(text);
+    !rest.contains('=') && !is_secret_name(rest)
 }
 
 fn is_program((index, word): (usize, &String)) -> bool {

@@ -81,7 +81,8 @@ pub fn resolv_conf(text: &str, sink: &mut Sink) -> Done {
             remark = line;
         }
         // glibc knows no comments here, but passes over words that are no options.
-        if line != remark || word.contains(':') {
+        if line != remark || ["ndots:", "timeout:", "attempts:"].iter().any(|o| word.starts_with(o))
+        {
             let (name, value) =
                 word.trim_end().split_once(':').unwrap_or((word.trim_end(), "true"));
             options.insert(name, (value, line));
