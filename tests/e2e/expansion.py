@@ -99,7 +99,7 @@ def real() -> Start:
 
 def foretold() -> Start:
     facts = json.loads(call("nodevet", "facts", "--root", "/", "--kubelet-version", "1.34"))
-    command = facts.get("facts", facts)["kubelet"]["next"].get("command")
+    command = facts["kubelet"]["next"].get("command")
     if command is None:
         return None
     return [flag["value"] for flag in command["flags"]], "strays" in command

@@ -1,4 +1,4 @@
-//! A kubelet's version from its binary, of which about 300 KiB are read.
+//! A kubelet's version from its binary, of which a few hundred KiB are read.
 //!
 //! The version is a Go string variable that the linker fills in. Its header (address and length)
 //! stands in `.data`, and its text, with a NUL after it, behind all the literals in `.rodata`. So

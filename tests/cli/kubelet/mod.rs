@@ -19,7 +19,7 @@ fn kubeadm() -> Node {
 
 fn kubelet_facts(node: &Node) -> Value {
     let facts: Value = serde_json::from_str(&node.run(&["facts"]).stdout).unwrap();
-    facts.get("facts").unwrap_or(&facts)["kubelet"].clone()
+    facts["kubelet"].clone()
 }
 
 /// The last value of a flag of the next start, as `VALUE PATH:LINE`.
