@@ -40,8 +40,8 @@ fn eviction(trial: &mut Trial) {
     };
     let period = |text: &str| go::duration(text).is_some_and(|it| it >= 0.0);
     let amount = "a quantity such as 100Mi, or a share such as 10%";
-    let maps: [(&str, &dyn Fn(&str) -> bool, &str); 4] = [
-        ("evictionHard", &threshold, amount),
+    let maps = [
+        ("evictionHard", &threshold as &dyn Fn(&str) -> bool, amount),
         ("evictionSoft", &threshold, amount),
         ("evictionMinimumReclaim", &reclaim, amount),
         ("evictionSoftGracePeriod", &period, "a duration such as 90s"),

@@ -32,6 +32,7 @@ pub struct Trial<'a> {
     /// Names that the data neither allows nor rules out.
     pub unjudged: Vec<String>,
     when: When,
+    reports: usize,
     /// By place and subject, so that one cause gives one finding.
     faults: BTreeMap<(Option<Origin>, String), Finding>,
 }
@@ -60,7 +61,18 @@ impl<'a> Trial<'a> {
         let (machine, vendor) = (&kubelet.machine, kubelet.vendor_build);
         let managed = vendor || kubelet.has_launcher;
         let (gates, unjudged, faults) = (settings.gates(), Vec::new(), BTreeMap::new());
-        Self { settings, machine, version, vendor, managed, gates, unjudged, when, faults }
+        Self {
+            settings,
+            machine,
+            version,
+            vendor,
+            managed,
+            gates,
+            unjudged,
+            when,
+            reports: 0,
+            faults,
+        }
     }
 
     pub fn minor(&self) -> Option<u32> {
@@ -174,8 +186,9 @@ impl<'a> Trial<'a> {
         on == Some(false)
     }
 
+    /// Whether so much is wrong that it no longer pays to look for what was meant.
     pub fn is_full(&self) -> bool {
-        self.faults.len() >= MAX_FAULTS
+        self.reports >= MAX_FAULTS
     }
 
     /// Records a finding, unless the same subject in the same place has one as bad.
@@ -187,6 +200,7 @@ impl<'a> Trial<'a> {
         message: String,
         fix: impl Into<String>,
     ) {
+        self.reports += 1;
         let key = (origin.cloned(), subject.to_owned());
         let is_news = self.faults.get(&key).is_none_or(|earlier| earlier.status < status);
         // Warnings must not crowd out a failure.
