@@ -44,7 +44,7 @@ fn takes_what_the_provider_takes() {
         ("cluster-rg", "123"),
         ("aadClientSecret: Qx8-canary", "aadClientSecret: msi\nuseManagedIdentityExtension: yes"),
         ("cloud: AzurePublicCloud", "cloud: nonesuch\ncloud:\naadTenantId: [xxx]"),
-        (CONFIG, "cloudConfigType: secret"),
+        (CONFIG, "cloudConfigType: secret\nuseInstanceMetadata: true"),
     ] {
         let report = in_tree("1.17.5").replace(JSON, from, to).check();
         report.is("azure.config", "pass").is("azure.location", "pass").quiet_but(&[]);
@@ -64,6 +64,7 @@ fn names_the_line_that_is_wrong() {
         ("resourceGroup", "group", "", "resourceGroup is not set"),
         ("Secret: Qx8-canary", "CertPath: /none\naadClientCertPassword: canary", ":5", "not exist"),
         ("aadClientSecret: Qx8-canary", "cloudConfigType: file", "", "no way to sign in"),
+        (CONFIG, "cloudConfigType: secret", "", "no way to sign in"),
         ("westus", "westus\ncloudConfigType: File", ":8", "refuses"),
         ("westus", "westus\nuseInstanceMetadata: 'true'", ":8", "is a string"),
         ("westus", "westus\ncloudProviderBackoffRetries: 1.5", ":8", "whole number"),
@@ -83,6 +84,7 @@ fn judges_by_who_reads_the_file() {
         .check()
         .has("azure.config fail restart", "sign in");
     external().replace(JSON, "Cloud", "").check().has("azure.config warn reboot", "public one");
+    external().put(JSON, "{}").check().is("azure.config", "pass").quiet_but(&[]);
     external().remove(JSON).check().is("azure.config", "skip").quiet_but(&[]);
 }
 

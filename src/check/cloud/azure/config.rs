@@ -20,7 +20,8 @@ must have its keys, with no placeholder. nodevet never signs in, so it cannot te
 is right.
 
 From Kubernetes 1.15 a file with no credentials, or with `cloudConfigType` set to `secret` or
-`merge`, may be sparse: a Secret in the cluster supplies the rest.
+`merge`, may be sparse: a Secret in the cluster supplies the rest to the controllers. The kubelet
+does not read that Secret, so with the in-tree provider it then needs `useInstanceMetadata`.
 
 ## Why it matters
 A kubelet with the in-tree provider exits when it cannot read the file. With a wrong subscription
@@ -80,12 +81,14 @@ fn cloud_name(facts: &Facts, used: &Used) -> Option<Finding> {
 fn credentials(facts: &Facts, used: &Used) -> Vec<Finding> {
     let Some(needed) = sign_in(used) else {
         let by_metadata = !before(facts, 15) && used.keys.is_on("useInstanceMetadata");
-        if by_metadata || reads_secret(facts, used) {
+        // The kubelet never reads the Secret: it starts, and panics at its first call to Azure.
+        if by_metadata || (!used.in_tree && reads_secret(facts, used)) {
             return Vec::new();
         }
         let message = "there is no way to sign in: no aadClientSecret, aadClientCertPath or \
                        useManagedIdentityExtension";
-        let fix = "Add aadClientId and aadClientSecret, or use a managed identity.";
+        let fix = "Add aadClientId and aadClientSecret, or use a managed identity; or, from \
+                   Kubernetes 1.15, set useInstanceMetadata to true.";
         return vec![used.fatal("aadClientSecret", message, fix)];
     };
     if needed.is_empty() {

@@ -49,12 +49,13 @@ fn reads_secret(facts: &Facts, used: &Used) -> bool {
 /// A finding if the file lacks a key that says where the cluster is, and should have it.
 fn lacks(facts: &Facts, used: &Used, key: &str, fix: String) -> Option<Finding> {
     let secret = reads_secret(facts, used);
-    let sparse = used.keys.has("cloudConfigType") || sign_in(used).is_none();
+    let by_metadata = used.keys.is_on("useInstanceMetadata");
+    let declared = used.keys.has("cloudConfigType") && (by_metadata || !used.in_tree);
+    let sparse = declared || sign_in(used).is_none();
     if used.keys.has(key) || (secret && sparse) {
         return None;
     }
-    let survives = secret && used.keys.is_on("useInstanceMetadata");
-    let status = if survives { Status::Warn } else { Status::Fail };
+    let status = if secret && by_metadata { Status::Warn } else { Status::Fail };
     let message = format!("{key} is not set; the provider starts, and its calls to Azure fail");
     Some(used.at(key, Finding::new(status, used.value_bites, message, fix)))
 }
