@@ -41,10 +41,17 @@ impl Node {
             Ok::<_, ReadError>(file.map(|file| file.text().trim().to_owned()))
         };
         let id = format!("nodevet {}", read("/etc/machine-id")?.unwrap_or_default());
+        // In a container, a sandboxed service and a shell can see different boot IDs.
+        let start_time =
+            |stat: String| Some(stat.rsplit_once(") ")?.1.split(' ').nth(19)?.to_owned());
+        let boot = match root.exists("/run/systemd/container") {
+            Ok(true) => read("/proc/1/stat").map(|stat| stat.and_then(start_time)),
+            _ => read("/proc/sys/kernel/random/boot_id"),
+        };
         let has_credentials = |path: &String| root.metadata(path).is_ok_and(|meta| meta.len() > 0);
         Ok(Self {
             machine: hex(&digest(&SHA256, id.as_bytes()).as_ref()[..16]),
-            boot: read("/proc/sys/kernel/random/boot_id").ok().flatten(),
+            boot: boot.ok().flatten(),
             joined: certified || kubeconfig.as_ref().is_some_and(has_credentials),
             kubeconfig,
         })

@@ -108,6 +108,19 @@ fn a_generated_file_that_is_back_is_watched_at_once() {
 }
 
 #[test]
+fn a_container_boots_when_its_first_process_starts() {
+    let stat = |start| format!("1 (systemd) S {}{start} 0\n", "0 ".repeat(18));
+    let mut rig = Rig::new();
+    rig.put("/run/systemd/container", "lxc").put("/proc/1/stat", &stat(100));
+    rig.finds(0, &[]);
+    rig.put("/proc/1/stat", &stat(200)).resolver("192.0.2.2");
+    rig.finds(1, &[]);
+    rig.finds(5, &[]);
+    rig.put(BOOT_ID, "two").resolver("192.0.2.3");
+    rig.finds(1, &[RESOLV]);
+}
+
+#[test]
 fn a_first_join_is_no_drift_and_the_next_edit_is() {
     let mut rig = Rig::new();
     rig.finds(0, &[]);

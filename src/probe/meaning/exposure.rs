@@ -41,9 +41,9 @@ const PLACED: &str = "authorization.mode cluster.server connection.id connection
 
 /// Parts of keys, or of the key above, whose value is harmless if it is a switch or a quantity.
 const MEASURES: &str = "accounting backoff burst cgroupsperqos delegate disable enable eviction \
-    failswapon featuregates frequency insecure interval isolation level limit max mtu percent \
+    failswapon featuregates frequency insecure interval isolation level limit managed max mtu percent \
     period port prefix priority protect qps register reserved restartsec rotate serialize \
-    servertlsbootstrap threshold timeout useinstance usemanaged useoctavia verbosity";
+    servertlsbootstrap threshold timeout useinstance useoctavia verbosity";
 
 /// Keys that often stand without a value, and sections that only sound secret.
 const FAMILIAR: &str = "args authentication authorization command kubeletarg keyfile";
