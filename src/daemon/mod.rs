@@ -43,6 +43,7 @@ struct Daemon {
     log: Log,
     told: Told,
     activity: metrics::Activity,
+    watch_trouble: Trouble,
     tls_trouble: Trouble,
     textfile_trouble: Trouble,
 }
@@ -91,6 +92,7 @@ impl Daemon {
             publisher: Publisher::default(),
             told: Told::default(),
             activity: metrics::Activity::default(),
+            watch_trouble: Trouble::default(),
             tls_trouble: Trouble::default(),
             textfile_trouble: Trouble::default(),
         };
@@ -121,6 +123,10 @@ impl Daemon {
         let renewed = self.endpoint.renew(&afresh()).await;
         self.tls_trouble.note("keeping the metrics' TLS certificate up to date", renewed);
         self.watcher.follow(&context).await;
+        let polling = "inotify has run out or hangs, so files are polled each second; see \
+                       fs.inotify.max_user_watches and max_user_instances";
+        let watching = if self.watcher.is_polling() { Err(polling.into()) } else { Ok(()) };
+        self.watch_trouble.note("watching files", watching);
 
         self.activity = metrics::Activity {
             runs: self.activity.runs + 1,

@@ -127,11 +127,8 @@ fn keyfile() {
 fn loose_ini() {
     holds(Format::Ini, &["one", "two", "a.b"], |model, rng| {
         lines(model, rng, ANY_END, |key, value, rng| {
-            format!(
-                "; why\n[main]\n  {key}{}{}",
-                pick(rng, EQUALS),
-                quoted(rng, &["", "\""], value)
-            )
+            let value = pick(rng, &["@", "\"@\"", "\"@\" # why"]).replace('@', value);
+            format!("; why\n[main]\n  {key}{}{value}", pick(rng, EQUALS))
         })
     });
 }

@@ -116,7 +116,7 @@ fn assignments<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Option<Table>
             continue;
         }
         let (key, value) = line.split_once('=')?;
-        let (key, value) = (key.trim_end(), value.trim_start());
+        let (key, value) = (key.trim_end(), without_remark(value.trim_start()));
         if key.is_empty() || key.contains([' ', '\t', ':']) || table.len() > super::MAX_SETTINGS {
             return None;
         }
@@ -125,4 +125,16 @@ fn assignments<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Option<Table>
         table.entry(key).or_insert((number, Vec::new())).1.push(Value::Text(value.into()));
     }
     Some(table)
+}
+
+/// Dialects differ on comments after a value, so only one that has plainly ended can have one.
+fn without_remark(value: &str) -> &str {
+    let end = match value.strip_prefix('"') {
+        Some(rest) => rest.find('"').map(|at| at + 2).filter(|end| !value[..*end].contains('\\')),
+        None => value.find(' ').filter(|end| {
+            matches!(&value[..*end], "true" | "false") || value[..*end].parse::<f64>().is_ok()
+        }),
+    };
+    let is_remark = |end: &usize| value[*end..].trim_start().starts_with(['#', ';']);
+    end.filter(is_remark).map_or(value, |end| &value[..end])
 }
