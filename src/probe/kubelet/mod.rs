@@ -3,6 +3,7 @@
 mod binary;
 mod changes;
 mod config;
+mod elf;
 mod environment;
 mod identity;
 mod launch;
