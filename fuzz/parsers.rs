@@ -1,0 +1,96 @@
+//! Feeds the parser that `$PARSER` names. `fuzz/run` drives it.
+#![no_main]
+#![allow(dead_code, unused_imports)]
+
+#[path = "../src/probe/kubelet/elf.rs"]
+mod elf;
+#[path = "../src/facts/mod.rs"]
+mod facts;
+#[path = "../src/syntax/mod.rs"]
+mod syntax;
+
+use std::{hint::black_box, io, os::unix::fs::FileExt, sync::LazyLock};
+
+use facts::{
+    Located, Origin,
+    kubelet::settings::{CommandLine, ConfigFile, Settings, go},
+};
+use syntax::*;
+
+static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").expect("set PARSER"));
+
+/// One from each stretch of releases in which systemd reads its files alike.
+const SYSTEMD: [u32; 6] = [219, 233, 240, 241, 247, 256];
+
+fn keep<T>(value: T) {
+    black_box(value);
+}
+
+struct Memory<'a>(&'a [u8]);
+
+impl FileExt for Memory<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        io::Read::read(&mut self.0.get(offset as usize..).unwrap_or_default(), buffer)
+    }
+
+    fn write_at(&self, _: &[u8], _: u64) -> io::Result<usize> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// Words on the first line, and a config file after it.
+fn kubelet(text: &str) {
+    let (words, config) = text.split_once('\n').unwrap_or((text, ""));
+    let word = |word: &str| Located { value: word.to_owned(), origin: Origin::file("/unit") };
+    let words = Vec::from_iter(words.split(' ').map(word));
+    let command = CommandLine::parse(&words, format!("1.{}", text.len() % 40).parse().ok());
+    for value in command.flags.iter().map(|flag| &flag.value) {
+        keep((go::integer(value), go::duration(value), go::quantity(value)));
+        keep((go::cpu_set(value), go::ip(value), go::csv(value)));
+    }
+    let configs = vec![ConfigFile::parse("/config", config.as_bytes())];
+    let settings = Settings { command, configs, ..Settings::default() };
+    keep((settings.command.meaning(), settings.labels(), settings.gates()));
+}
+
+fn spare_caught_panics() {
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !yaml::is_caught(panic) {
+            abort(panic);
+        }
+    }));
+}
+
+libfuzzer_sys::fuzz_target!(init: spare_caught_panics(), |bytes: &[u8]| {
+    let text = &*String::from_utf8_lossy(bytes);
+    let systemd = SYSTEMD[bytes.len() % SYSTEMD.len()];
+    match PARSER.as_str() {
+        "elf" => keep(elf::version(&Memory(bytes))),
+        "envfile" => keep(envfile::parse(bytes, systemd)),
+        "fstab" => keep(fstab::parse(text).iter().filter(|entry| entry.is_automatic()).count()),
+        "gcfg" => keep(gcfg::parse(bytes)),
+        "hostname" => keep(hostname::parse(text, systemd)),
+        "hosts" => keep(hosts::entries(text).filter(|entry| entry.has("node1")).count()),
+        "keyfile" => {
+            for entry in keyfile::parse(text).iter().flat_map(|file| &file.entries) {
+                keep((entry.string(), entry.list(';'), entry.boolean()));
+            }
+        }
+        "kubelet" => kubelet(text),
+        "nsswitch" => keep(nsswitch::parse(text)),
+        "resolv_conf" => keep(resolv_conf::parse(text)),
+        "script" => keep(script::parse(text)),
+        "secret" => keep((secret::scrub(text), secret::scrub_url(text))),
+        "shell" => keep(shell::parse(text)),
+        "unit" => {
+            for entry in unit::parse(bytes, systemd).entries {
+                for how in [unit::Split::Command, unit::Split::Assignments, unit::Split::Variable] {
+                    keep(unit::split(&entry.value, how, systemd));
+                }
+            }
+        }
+        "yaml" => keep(yaml::parse_all(bytes)),
+        other => panic!("no parser is named {other}"),
+    }
+});
