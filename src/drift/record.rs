@@ -152,7 +152,8 @@ fn lines(
             lines.push(Line { text: format!("{key}={value}").into(), number: Some(piece.line) });
         }
     })?;
-    lines.sort_unstable_by(|a, b| (a.key(), a.value()).cmp(&(b.key(), b.value())));
+    // Nearly sorted already, which the stable sort makes use of.
+    lines.sort_by(|a, b| a.key().cmp(b.key()).then_with(|| a.value().cmp(b.value())));
     Ok(lines)
 }
 

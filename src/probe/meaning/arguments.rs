@@ -1,7 +1,10 @@
 //! Command lines inside values: each flag is a setting of its own, so that it is named, and shown
 //! or hidden, by itself.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use super::{Setting, Value, exposure::plain_name};
 use crate::syntax::unit::{LATEST, Split, split};
@@ -67,8 +70,8 @@ impl Setting {
     }
 
     fn sorted(self) -> Self {
-        let name = self.key.last().map(|name| plain_name(name)).unwrap_or_default();
-        if !SETS.split(' ').any(|set| set == name) {
+        static SORTED: LazyLock<BTreeSet<&str>> = LazyLock::new(|| SETS.split(' ').collect());
+        if !self.key.last().is_some_and(|name| SORTED.contains(plain_name(name).as_str())) {
             return self;
         }
         let items = self.value.items().into_iter().flat_map(|item| item.split(','));

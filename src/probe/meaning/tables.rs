@@ -1,6 +1,6 @@
 //! The C library's tables, and the hostname.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use super::{Done, MAX_SETTINGS, Sink, Value};
 use crate::syntax::{self, SyntaxError, hosts::Entry, numbered};
@@ -8,14 +8,15 @@ use crate::syntax::{self, SyntaxError, hosts::Entry, numbered};
 /// Each canonical name has its addresses and aliases. The order of lines counts only where a name
 /// or an address has several, since the first one then answers.
 pub fn hosts(text: &str, sink: &mut Sink) -> Done {
-    let mut lines = Vec::from_iter(syntax::hosts::entries(text).take(MAX_SETTINGS + 1));
+    let text = text.to_ascii_lowercase();
+    let mut lines = Vec::from_iter(syntax::hosts::entries(&text).take(MAX_SETTINGS + 1));
     if lines.len() > MAX_SETTINGS {
         return Err(SyntaxError::limit(1, format!("more than {MAX_SETTINGS} entries")));
     }
-    let canonical = |line: &Entry| line.names().next().unwrap_or_default().to_ascii_lowercase();
+    let canonical = |line: &Entry| line.names().next().unwrap_or_default().to_owned();
 
     lines.sort_by_key(|line| line.address);
-    for same in lines.chunk_by(|a, b| a.address == b.address) {
+    for same in lines.chunk_by(|a, b| a.address == b.address).filter(|same| same.len() > 1) {
         let (first, name) = (&same[0], canonical(&same[0]));
         if !first.address.is_unspecified() && same.iter().any(|line| canonical(line) != name) {
             sink.put(&[format!("name of {}", first.address)], Value::Text(name), first.line)?;
@@ -30,15 +31,15 @@ pub fn hosts(text: &str, sink: &mut Sink) -> Done {
         return Err(SyntaxError::limit(1, format!("more than {} names", 4 * MAX_SETTINGS)));
     }
     let rank = |line: &Entry| (line.address.is_ipv6(), line.line);
-    places.sort_unstable_by(|a, b| caseless(a.0, b.0).then(rank(a.2).cmp(&rank(b.2))));
-    for same in places.chunk_by(|a, b| a.0.eq_ignore_ascii_case(b.0)) {
-        let name = same[0].0.to_ascii_lowercase();
+    places.sort_unstable_by(|a, b| a.0.cmp(b.0).then_with(|| rank(a.2).cmp(&rank(b.2))));
+    for same in places.chunk_by(|a, b| a.0 == b.0) {
+        let name = same[0].0;
         let mut own =
             Vec::from_iter(same.iter().filter(|place| place.1).map(|place| describe(place.2)));
         own.dedup();
         if let Some((.., line)) = same.iter().find(|place| place.1) {
             let value = Value::one_or_list(own.into_iter().map(Value::Text).collect());
-            sink.put(&[&name], value, line.line)?;
+            sink.put(&[name], value, line.line)?;
         }
         let mut addresses = Vec::from_iter(same.iter().map(|place| place.2.address));
         addresses.dedup();
@@ -51,13 +52,8 @@ pub fn hosts(text: &str, sink: &mut Sink) -> Done {
     Ok(())
 }
 
-fn caseless(a: &str, b: &str) -> Ordering {
-    let lower = |byte: u8| byte.to_ascii_lowercase();
-    a.bytes().map(lower).cmp(b.bytes().map(lower))
-}
-
 fn describe(line: &Entry) -> String {
-    let mut words = Vec::from_iter(line.names().skip(1).map(str::to_ascii_lowercase));
+    let mut words = Vec::from_iter(line.names().skip(1).map(str::to_owned));
     words.sort_unstable();
     words.insert(0, line.address.to_string());
     words.join(" ")
@@ -120,7 +116,7 @@ pub fn fstab(text: &str, sink: &mut Sink) -> Done {
             }
         });
         entry.options.extend((!automatic).then(|| "noauto".into()));
-        let words = vec![entry.source, entry.fs_type, entry.options.join(",")];
+        let words = [entry.source, entry.fs_type, entry.options.join(",")];
         sink.put(&key, Value::Text(words.join(" ")), entry.line)?;
     }
     Ok(())
