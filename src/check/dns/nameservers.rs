@@ -137,14 +137,16 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
             "{RESOLV_CONF} leads to {target}, and the next boot does not start {unit} to write it"
         );
         let fix = format!(
-            "Run `systemctl unmask {unit}; systemctl enable {unit}`, or replace the link with a file."
+            "Run `systemctl unmask {unit}; systemctl enable {unit}`, or replace the link with a \
+             file."
         );
         return Some(Finding::fail(When::Reboot, message, fix).at(&Origin::file(RESOLV_CONF)));
     }
     let outlook = Outlook::of(facts).ok().filter(|_| facts.live)?;
     let config = facts.nm.known()?.config.known()?;
     if let Some(mode) = config.dns.as_ref().filter(|_| config.stub_missing) {
-        let message = "after the next boot NetworkManager leaves DNS to systemd-resolved, which is masked or not installed";
+        let message = "after the next boot NetworkManager leaves DNS to systemd-resolved, which is \
+                       masked or not installed";
         return Some(Finding::fail(When::Reboot, message, "Remove this line.").at(&mode.origin));
     }
     let (now, next) = (&outlook.now.servers, &outlook.next.servers);

@@ -6,8 +6,9 @@ use crate::{
     config::Config,
     facts::{
         Facts, Gap, Origin, Topic, When,
-        dns::{Answer, RESOLV_CONF, ResolverFile, is_domain, normal_domain},
+        dns::{Answer, Dns, RESOLV_CONF, ResolverFile, is_domain, normal_domain},
         host::{domain_of, first_label},
+        nm::Outlook,
     },
 };
 
@@ -64,23 +65,29 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     }
 
     match need_answers(dns) {
-        Err(gap) if findings.is_empty() && facts.live => return Err(gap),
-        Err(_) if !facts.live => findings.push(Finding::note("only a live node can show a wildcard zone")),
-        Err(_) => {}
-        Ok(()) => findings.extend(search.iter().filter_map(|domain| match dns.decoy(domain)? {
-            Answer::Found(_) => Some(
-                Finding::warn(
-                    When::Now,
-                    format!("search domain {domain} is a wildcard zone, so it answers for the outside names that pods look up"),
-                    "Take it out of the search list, or remove the wildcard record.",
-                )
-                .at(&origin),
-            ),
-            Answer::Silent => Some(Finding::unknown(When::Now, format!("no nameserver answers for names under {domain}"))),
-            _ => None,
-        })),
+        Ok(()) => findings.extend(search.iter().filter_map(|name| wildcard(dns, name, &origin))),
+        Err(_) if !findings.is_empty() => {}
+        Err(gap) if facts.live => return Err(gap),
+        Err(_) => findings.push(Finding::note("only a live node can show a wildcard zone")),
     }
     Ok(findings)
+}
+
+fn wildcard(dns: &Dns, domain: &str, origin: &Origin) -> Option<Finding> {
+    match dns.decoy(domain)? {
+        Answer::Found(_) => {
+            let message = format!(
+                "search domain {domain} is a wildcard zone, so it answers for the outside names \
+                 that pods look up"
+            );
+            let fix = "Take it out of the search list, or remove the wildcard record.";
+            Some(Finding::warn(When::Now, message, fix).at(origin))
+        }
+        Answer::Silent => {
+            Some(Finding::unknown(When::Now, format!("no answer for names under {domain}")))
+        }
+        _ => None,
+    }
 }
 
 fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
@@ -89,10 +96,11 @@ fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
         let fix = "Write it as `search DOMAIN…` from the first column.";
         Finding::warn(When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
     });
-    // nm.dns-search speaks for what a profile put there, and dns.nameservers for a whole file in CRLF.
+    // nm.dns-search speaks for what a profile put there, and dns.nameservers for a file in CRLF.
     let own_view = facts.nm.known().and_then(|nm| nm.own_view.as_ref());
-    let from_profile =
-        |word: &String| word.contains(',') && own_view.is_some_and(|own| own.search.contains(word));
+    let from_profile = |word: &String| {
+        word.contains([',', ';']) && own_view.is_some_and(|own| own.search.contains(word))
+    };
     let all_crlf = file.ignored.iter().any(|line| line.cause.contains("CRLF"));
     let bad = (file.search.iter())
         .find(|word| !(is_domain(word) || from_profile(word) || all_crlf && word.ends_with('\r')));
@@ -145,19 +153,21 @@ pub fn short_name_fault(facts: &Facts, config: &Config) -> Option<Finding> {
 }
 
 fn how_to_add(facts: &Facts, domain: &str) -> String {
-    let nm = facts.nm.known().filter(|_| crate::facts::nm::Outlook::of(facts).is_ok());
+    let nm = facts.nm.known().filter(|_| Outlook::of(facts).is_ok());
     let domain = shell_word(domain);
     match nm.map(|nm| nm.devices().ok().and_then(<[_]>::first)) {
         Some(device) => {
             let (profile, device) = device.map_or(("PROFILE", "DEVICE"), |d| (&d.uuid, &d.name));
             format!(
-                "Run `nmcli connection modify {} +ipv4.dns-search {domain}`, then `nmcli device reapply {}`.",
+                "Run `nmcli connection modify {} +ipv4.dns-search {domain}`, then \
+                 `nmcli device reapply {}`.",
                 shell_word(profile),
                 shell_word(device)
             )
         }
         None => format!(
-            "Add {domain} to the search domains in the network's configuration, or to {RESOLV_CONF} if nothing writes that file."
+            "Add {domain} to the search domains in the network's configuration, or to \
+             {RESOLV_CONF} if nothing writes that file."
         ),
     }
 }

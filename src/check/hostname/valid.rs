@@ -44,8 +44,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
     }
     let certified = facts.kubelet.known().and_then(|k| k.certified_name.known()?.as_ref());
-    let own = certified.into_iter().chain(written.map(|name| &name.value));
-    let fix = match own.into_iter().find(|name| !is_placeholder(name)) {
+    let mut own = written.map(|name| &name.value).into_iter().chain(certified);
+    let fix = match own.find(|name| !is_placeholder(name)) {
         Some(name) => format!("Run {}.", set_hostname(name)),
         None => "Run `hostnamectl set-hostname NAME`, with the name that the node joined its \
                  cluster under, if it has."

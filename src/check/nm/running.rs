@@ -74,7 +74,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         }
         None => {
             let fault = disabled(service).or_else(|| broken(When::Reboot));
-            let findings = fault.map_or_else(|| refused_on_disk(nm), |fault| Ok(vec![fault]))?;
+            let findings =
+                fault.map_or_else(|| refused_on_disk(nm, needed), |fault| Ok(vec![fault]))?;
             return if findings.is_empty() { Err(Gap::live_only()) } else { Ok(findings) };
         }
     };
@@ -94,7 +95,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if main.is_none() && findings.is_empty() {
         if needed {
             let which = routed.map_or("any interface with a default route", String::as_str);
-            let fix = "Remove NM_CONTROLLED=no or the unmanaged-devices entry for it, and give it a profile.";
+            let fix = "Remove NM_CONTROLLED=no or the unmanaged-devices entry for it, and give \
+                       it a profile.";
             let message =
                 format!("NetworkManager does not manage {which}, and OpenShift needs it to");
             return Ok(vec![Finding::fail(When::Now, message, fix)]);
@@ -147,17 +149,16 @@ fn is_faulty(profile: &Profile) -> bool {
 }
 
 /// In a copy: the refused profiles of interfaces that have no other.
-fn refused_on_disk(nm: &NetworkManager) -> Outcome {
+fn refused_on_disk(nm: &NetworkManager, needed: bool) -> Outcome {
     let profiles = nm.profiles.get()?;
     let served = profiles.iter().filter(|profile| profile.loads_at_boot() && profile.autoconnect);
     let served: std::collections::HashSet<_> = served.map(|profile| &profile.interface).collect();
     let status = if served.is_empty() { Status::Fail } else { Status::Warn };
-    let needed = nm.resolver_script.is_some();
     let matters = |profile: &&Profile| {
         let released = matches!(profile.refused, Some(Refusal::NotControlled(_)));
-        let idle = profile.loads_at_boot() && !profile.autoconnect && profiles.len() == 1;
-        !served.contains(&profile.interface)
-            && (is_faulty(profile) || idle && needed || released && needed && served.is_empty())
+        let idle = profile.loads_at_boot() && !profile.autoconnect;
+        let leaves_none = needed && served.is_empty() && (released || idle);
+        leaves_none || is_faulty(profile) && !served.contains(&profile.interface)
     };
     Ok(profiles.iter().filter(matters).map(|p| unused(p, status, When::Reboot, "")).collect())
 }
@@ -166,7 +167,8 @@ fn refused_on_disk(nm: &NetworkManager) -> Outcome {
 fn stays_down(device: &Device, boot: &Boot, is_main: bool) -> Option<Finding> {
     let lead = format!("{} stays down at the next boot: ", device.name);
     let save = format!(
-        "Run `nmcli connection modify {} connection.autoconnect yes`, which saves the profile in force.",
+        "Run `nmcli connection modify {} connection.autoconnect yes`, which saves the profile in \
+         force.",
         shell_word(&device.uuid)
     );
     match boot {

@@ -149,7 +149,7 @@ impl Memory {
 }
 
 impl Shared {
-    /// A pod's veth changes the lists of devices, and may have a profile of its own: neither counts.
+    /// A pod's veth changes the lists of devices, and may have a profile: neither counts.
     fn matters(&self, message: &Message) -> bool {
         let header = message.header();
         let Some(path) = header.path().filter(|_| message.message_type() == Type::Signal) else {

@@ -3,12 +3,13 @@
 use super::{
     Change,
     cause::{Cause, Step},
-    search_origin,
+    entries, search_origin,
 };
 use crate::{
     check::{Finding, dns::listed, shell_word},
     facts::{
         Facts, Gap, When,
+        dns::normal_domain,
         nm::{Boot, Outlook},
     },
 };
@@ -71,7 +72,15 @@ pub(super) fn describe(
         (Cause::Global, _) => {
             facts.nm.get()?.config.get()?.global.as_ref().map(|set| set.origin.clone())
         }
-        (Cause::File, _) => Some(facts.host.get()?.resolver.get()?.search_origin()),
+        (Cause::File, _) => {
+            let is_gained = |entry: &String| change.gained.contains(&&*normal_domain(entry));
+            let asks = outlook.profiles.iter().find(|p| entries(&p.settings).any(is_gained));
+            // In a copy, the profile is as likely to have been edited as the resolver file.
+            match asks.filter(|_| !facts.live) {
+                Some(profile) => Some(search_origin(profile)),
+                None => Some(facts.host.get()?.resolver.get()?.search_origin()),
+            }
+        }
     };
     // A domain that is set and missing from the file is missed already.
     let is_missed = cause == Cause::File && change.lost.is_empty() && !change.gained.is_empty();

@@ -1,0 +1,67 @@
+use super::{node, unreadable};
+use crate::support::Node;
+
+const DROP_IN: &str = "/etc/cloud/cloud.cfg.d/95-name.cfg";
+const USER_DATA: &str = "/var/lib/cloud/instance/cloud-config.txt";
+
+/// It first booted as `vm`, and was then renamed by hand.
+fn renamed() -> Node {
+    let node = node();
+    node.put("/etc/cloud/cloud.cfg", "preserve_hostname: false\n")
+        .put("/var/lib/cloud/data/instance-id", "i-1\n")
+        .put("/var/lib/cloud/data/previous-hostname", "vm")
+        .put("/var/lib/cloud/data/set-hostname", r#"{"hostname": "vm", "fqdn": "vm.cloud.test"}"#)
+        .put(USER_DATA, "#cloud-config\npassword: canary\nmanage_etc_hosts: false # hostname\n");
+    node
+}
+
+#[test]
+fn a_name_set_by_hand_lasts_until_the_config_names_another() {
+    let node = renamed();
+    node.check().is("hostname.persistent", "pass");
+    node.put(DROP_IN, "# template\r\nhostname: golden\r\n");
+    node.check().has(&format!("hostname.persistent fail reboot {DROP_IN}:2"), "to golden");
+}
+
+#[test]
+fn user_data_outranks_the_drop_ins() {
+    let node = renamed();
+    node.put(DROP_IN, "hostname: golden\npreserve_hostname: yes\n");
+    node.check().is("hostname.persistent", "pass");
+    node.append(USER_DATA, "preserve_hostname: false\n").check().is("hostname.persistent", "fail");
+}
+
+#[test]
+fn what_cloud_init_passes_over_changes_nothing() {
+    let node = renamed();
+    node.put(DROP_IN, "hostname: golden\n token: [canary\n")
+        .put(&format!("{DROP_IN}.bak"), "hostname: a\n");
+    node.check().is("hostname.persistent", "pass");
+    node.put(DROP_IN, "hostname: golden\n").put("/etc/cloud/cloud-init.disabled", "");
+    node.check().is("hostname.persistent", "pass");
+}
+
+#[test]
+fn the_red_hat_family_prefers_the_fqdn() {
+    let node = renamed();
+    node.put(DROP_IN, "fqdn: node1.example.test\n");
+    node.check().has("hostname.persistent fail reboot", "to node1:");
+    node.append("/etc/cloud/cloud.cfg", "system_info: {distro: rhel}\n");
+    node.check().is("hostname.persistent", "pass");
+}
+
+#[test]
+fn a_seed_counts_only_for_a_new_instance() {
+    let (node, seed) = (renamed(), "/var/lib/cloud/seed/nocloud/meta-data");
+    node.put(seed, "instance-id: i-1\nlocal-hostname: clone\n");
+    node.check().is("hostname.persistent", "pass");
+    node.replace(seed, "i-1", "i-2");
+    node.check().has(&format!("hostname.persistent fail reboot {seed}:2"), "to clone");
+}
+
+#[test]
+fn unreadable_user_data_leaves_the_boot_unknown() {
+    let node = renamed();
+    unreadable(&node, USER_DATA);
+    node.check().has("hostname.persistent unknown reboot", USER_DATA).is("hostname.valid", "pass");
+}

@@ -1,0 +1,127 @@
+use super::{node, unreadable};
+use crate::support::Node;
+
+const PROFILE: &str = "/etc/NetworkManager/system-connections/eth0.nmconnection";
+const IFCFG: &str = "/etc/sysconfig/network-scripts/ifcfg-eth0";
+const TEXT: &str = "\
+[connection]
+uuid=6f1d3c52-7a0e-4b8e-9d54-0c1f2a3b4c5d
+type=ethernet
+interface-name=eth0
+[ipv4]
+method=manual
+address1=192.0.2.11/24,192.0.2.1
+dns=192.0.2.1;
+dns-search=site.test;
+[802-1x]
+password=canary
+";
+
+fn managed() -> Node {
+    let node = node();
+    node.service("NetworkManager", "ExecStart=/usr/sbin/NetworkManager\n")
+        .put("/etc/resolv.conf", "search site.test example.test\nnameserver 192.0.2.1\n");
+    put(&node, PROFILE, TEXT);
+    node
+}
+
+fn put(node: &Node, path: &str, text: &str) {
+    node.put(path, text).chmod(path, 0o600);
+}
+
+#[test]
+fn skips_where_it_is_not_installed() {
+    node().check().is("nm.running", "skip").is("nm.dns-search", "skip");
+}
+
+#[test]
+fn a_profile_as_people_save_it_agrees() {
+    let node = managed();
+    let routed = TEXT.replace("site.test;", "SITE.test.;~corp.test");
+    for text in [TEXT, &TEXT.replace('\n', "\r\n"), &TEXT.replace('=', " = "), &routed] {
+        put(&node, PROFILE, text);
+        node.check().is("nm.dns-search", "pass").quiet_but(&[]);
+    }
+}
+
+#[test]
+fn says_why_a_profile_is_refused() {
+    let node = managed();
+    node.chmod(PROFILE, 0o640).check().has(&format!("nm.running fail reboot {PROFILE}"), "mode");
+    for (text, line, cause) in [
+        (format!("\u{feff}{TEXT}"), 1, "byte order mark"),
+        (format!("{TEXT}canary\n"), 12, "key=value"),
+        (TEXT.replace("method=manual\n", ""), 5, "no method"),
+        (TEXT.replace("2.11/", "2.311/"), 6, "no valid address"),
+    ] {
+        put(&node, PROFILE, &text);
+        node.check()
+            .has(&format!("nm.running fail reboot {PROFILE}:{line}"), cause)
+            .quiet_but(&["nm.running"]);
+    }
+    unreadable(&node, PROFILE);
+    node.check().is("nm.running", "unknown").is("nm.dns-search", "unknown");
+}
+
+#[test]
+fn a_broken_config_keeps_it_from_starting() {
+    let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
+    node.put(config, "dns=none\n");
+    node.check().has(&format!("nm.running fail reboot {config}:1"), "before the first [group]");
+}
+
+#[test]
+fn a_typed_domain_is_lost_only_where_the_file_is_rewritten() {
+    let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
+    node.replace("/etc/resolv.conf", "site.test", "site.test corp.test");
+    node.check().has("nm.dns-search warn reboot /etc/resolv.conf:1", "drops corp.test");
+    node.configure("dns.expected_search = ['corp.test']\n").check().is("nm.dns-search", "fail");
+
+    node.put("/usr/lib/NetworkManager/conf.d/dns.conf", "[main]\ndns=none\n");
+    node.check().is("nm.dns-search", "skip");
+    node.put(config, "").check().is("nm.dns-search", "fail");
+    node.put(config, "[main]\nrc-manager=unmanaged\n").check().is("nm.dns-search", "skip");
+}
+
+#[test]
+fn commas_and_spaces_do_not_separate_domains_before_1_56() {
+    let node = managed();
+    node.put("/etc/resolv.conf", "search site.test corp.test\nnameserver 192.0.2.1\n");
+    for list in ["site.test,corp.test", "site.test; corp.test"] {
+        put(&node, PROFILE, &TEXT.replace("site.test;", list));
+        node.check().has(&format!("nm.dns-search warn reboot {PROFILE}:9"), "corp.test");
+    }
+    node.put("/usr/lib64/NetworkManager/1.56.0-1.fc44/plugin.so", "");
+    node.check().is("nm.dns-search", "pass");
+}
+
+#[test]
+fn a_backup_counts_unless_its_name_is_passed_over() {
+    let node = managed();
+    let other = TEXT.replace("uuid=6", "autoconnect-priority=1\nuuid=7").replace("site", "old");
+    put(&node, &format!("{PROFILE}.backup"), &other);
+    node.check().is("nm.dns-search", "pass");
+    put(&node, &format!("{PROFILE}.bak"), &other);
+    node.check().has("nm.dns-search warn reboot", "drops site.test");
+}
+
+#[test]
+fn reads_ifcfg_and_leaves_room_for_dhcp() {
+    let node = managed();
+    node.remove(PROFILE).put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nIEEE_8021X_PASSWORD=canary\n");
+    node.put(&format!("{IFCFG}.bak"), "DEVICE=eth0\nAUTOCONNECT_PRIORITY=9\nDOMAIN=old.test\n");
+    node.check().is("nm.dns-search", "pass");
+    node.append(IFCFG, "DOMAIN=\"site.test corp.test\"\n");
+    node.check().has(&format!("nm.dns-search warn now {IFCFG}:4"), "adds corp.test");
+    node.replace(IFCFG, "DOMAIN=\"site.test corp.test\"", "PEERDNS=no");
+    node.check().has("nm.dns-search warn reboot", "drops site.test");
+}
+
+#[test]
+fn openshift_needs_it() {
+    let node = managed();
+    node.remove("/etc/systemd/system/multi-user.target.wants/NetworkManager.service");
+    node.check().is("nm.running", "skip");
+    node.put("/etc/os-release", "ID=rhcos\nOPENSHIFT_VERSION=4.16\n");
+    node.check().has("nm.running fail reboot", "disabled");
+}

@@ -1,0 +1,87 @@
+use super::{node, unreadable};
+
+const FILE: &str = "/etc/resolv.conf";
+
+#[test]
+fn a_copy_cannot_show_what_dns_answers() {
+    let report = node().check();
+    for id in ["dns.fqdn", "dns.address", "dns.reverse", "dns.nameservers"] {
+        report.is(id, "skip");
+    }
+}
+
+#[test]
+fn an_expected_domain_must_be_in_the_list_that_glibc_reads() {
+    let node = node();
+    node.configure("dns.expected_search = ['Corp.test.']\n");
+    node.put(FILE, "search corp.test\nnameserver 192.0.2.1\ndomain example.test\n");
+    node.check().has("dns.search fail now /etc/resolv.conf:3", "corp.test");
+    node.put(FILE, "search a b c d e f CORP.test.\nnameserver 192.0.2.1\n");
+    node.check().is("dns.search", "pass");
+    node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7\n");
+    node.check().has("dns.search fail now", "first 6");
+    unreadable(&node, FILE);
+    node.check().is("dns.search", "unknown").is("dns.nameservers", "unknown");
+}
+
+#[test]
+fn with_no_search_line_the_hostnames_domain_serves() {
+    let node = node();
+    node.configure("dns.expected_search = ['example.test']\n").put(FILE, "nameserver 192.0.2.1\n");
+    node.check().is("dns.search", "pass");
+}
+
+#[test]
+fn a_short_name_that_must_resolve_needs_a_domain() {
+    let node = node();
+    node.extra_args("--hostname-override=node1").put(FILE, "search .\nnameserver 192.0.2.1\n");
+    node.check().is("dns.search", "pass");
+    node.configure("dns.require_fqdn = true\n");
+    node.check().has("dns.search fail now /etc/resolv.conf:1", "example.test");
+}
+
+#[test]
+fn says_which_lines_glibc_misreads() {
+    let node = node();
+    node.put(FILE, "search example.test\r\nnameserver 192.0.2.1\r\n");
+    node.check()
+        .has("dns.nameservers fail now /etc/resolv.conf:2", "CRLF")
+        .is("dns.search", "pass");
+    node.put(FILE, "search example.test # canary\n nameserver 192.0.2.2\nnameserver 192.0.2.1\n");
+    node.check()
+        .has("dns.nameservers warn now /etc/resolv.conf:2", "indented")
+        .has("dns.search warn now /etc/resolv.conf:1", "comment");
+    node.put(FILE, "; a\n\n#search b\nsearch\texample.test \nnameserver 192.0.2.1 # first\n");
+    node.check().quiet_but(&[]);
+}
+
+#[test]
+fn a_link_to_a_masked_resolver_dangles_after_a_boot() {
+    let node = node();
+    node.link(FILE, "../run/systemd/resolve/resolv.conf")
+        .service("systemd-resolved", "ExecStart=/usr/lib/systemd/systemd-resolved\n");
+    node.check().is("dns.nameservers", "skip");
+    node.link("/etc/systemd/system/systemd-resolved.service", "/dev/null");
+    node.check().has("dns.nameservers fail reboot /etc/resolv.conf", "systemd-resolved");
+}
+
+#[test]
+fn nsswitch_must_lead_to_dns() {
+    let node = node();
+    node.put("/etc/nsswitch.conf", "hosts: files resolve [!UNAVAIL=return]\n")
+        .check()
+        .quiet_but(&[]);
+    node.put("/etc/nsswitch.conf", "passwd: files\nhosts: files myhostname # dns\n");
+    node.check().has("dns.fqdn warn now /etc/nsswitch.conf:2", "neither dns");
+}
+
+#[test]
+fn finds_a_stale_entry_in_a_huge_hosts_file() {
+    let node = node();
+    let blocked: String = (0..100_000).map(|n| format!("0.0.0.0 ad{n}.example.test\n")).collect();
+    node.put("/sos_commands/networking/ip_-o_addr", "2: eth0    inet 192.0.2.11/24 scope global\n")
+        .put("/etc/hosts", blocked + "127.0.1.1 node1.example.test\n");
+    node.check().is("dns.address", "skip");
+    node.replace("/etc/hosts", "127.0.1.1 node1", "192.0.2.77 node1 NODE1");
+    node.check().has("dns.address warn now /etc/hosts:100001", "192.0.2.77");
+}
