@@ -33,17 +33,18 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
     if config.flag("preserve_hostname").is_some_and(|flag| flag.value) {
         return Ok(None);
     }
+    let record = format!("{STATE}/data/set-hostname");
+    if !root.would_hold(&record) && !root.exists(&record)? {
+        return Err(Gap::skip("this copy leaves out cloud-init's state, which decides the name"));
+    }
     let [hostname, fqdn] = ["hostname", "fqdn"].map(|key| config.name(key));
     let (hostname, fqdn) = (hostname?, fqdn?);
-    let has_run = instance.is_some()
-        || root.exists(INSTANCE_DATA)?
-        || root.exists(&format!("{STATE}/data/set-hostname"))?;
+    let has_run = instance.is_some() || root.exists(INSTANCE_DATA)? || root.exists(&record)?;
     let found_nothing = root.exists("/run/cloud-init/disabled")? || root.is_live() && !has_run;
     if seed.is_none() && found_nothing && !config.forces_datasource() {
         return Ok(None);
     }
 
-    let record = format!("{STATE}/data/set-hostname");
     let last_set = json(root, &record)?.and_then(|last| {
         Some((last["hostname"].as_str()?.to_owned(), last["fqdn"].as_str()?.to_owned()))
     });

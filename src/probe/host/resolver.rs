@@ -10,7 +10,7 @@ use crate::{
     syntax::resolv_conf::{self, MAX_NAMESERVERS, ResolvConf},
 };
 
-/// Past these a search list is refused, since each domain costs a query.
+/// Eight times what the kubelet takes. A longer list is refused.
 const MAX_DOMAINS: usize = 256;
 
 pub fn read(root: &Root, os: &Os) -> Result<ResolverFile, Gap> {

@@ -15,6 +15,8 @@ use crate::{
 const MAIN: &str = "/etc/NetworkManager/NetworkManager.conf";
 const INTERN: &str = "/var/lib/NetworkManager/NetworkManager-intern.conf";
 const STATE: &str = "/var/lib/NetworkManager/NetworkManager.state";
+/// In one file. Each `-=` goes through a whole list.
+const MAX_ENTRIES: usize = 1000;
 
 /// Where its profiles are.
 pub struct Stores {
@@ -28,6 +30,9 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), 
         let fault = match root.read_optional(&path, format) {
             Ok(None) => None,
             Ok(Some(file)) => match keyfile::parse(&file.text()) {
+                Ok(parsed) if parsed.entries.len() > MAX_ENTRIES => {
+                    return Err(Gap::unknown(format!("{path} has more than {MAX_ENTRIES} keys")));
+                }
                 Ok(parsed) => {
                     if path == MAIN || is_enabled(&parsed, version) {
                         parsed.entries.iter().for_each(|entry| merged.add(&path, entry));

@@ -1,13 +1,16 @@
 //! Finds the profiles on disk, and which of them NetworkManager loads. A profile holds secrets:
 //! only the keys that `Profile` has a field for are copied.
 
-use std::{collections::HashMap, os::unix::fs::MetadataExt};
+use std::{
+    collections::{HashMap, HashSet},
+    os::unix::fs::MetadataExt,
+};
 
 use super::{config::Stores, ifcfg, keyfile};
 use crate::{
     facts::{
         Gap,
-        nm::{Profile, Refusal, is_ovn_profile},
+        nm::{IpSettings, Profile, Refusal, is_ovn_profile},
     },
     probe::{Cause, File, Format, Root},
     syntax,
@@ -16,6 +19,8 @@ use crate::{
 const RUN: &str = "/run/NetworkManager/system-connections";
 const LIB: &str = "/usr/lib/NetworkManager/system-connections";
 const IFCFG: &str = "/etc/sysconfig/network-scripts";
+/// In bytes: four times what the kubelet takes.
+const MAX_SEARCH: usize = 8 << 10;
 
 pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
     // A copy belongs to whoever unpacked it.
@@ -63,9 +68,13 @@ pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
         }
         found.push(((0, file.meta.mtime(), file.meta.mtime_nsec()), profile));
     }
+    let is_long = |ip: &IpSettings| ip.search.iter().map(String::len).sum::<usize>() > MAX_SEARCH;
+    if let Some((_, long)) = found.iter().find(|(_, p)| p.settings.ip.iter().any(is_long)) {
+        return Err(Gap::unknown(format!("the search list of {} is over 8 KiB", long.path)));
+    }
     found.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
 
-    let mut taken: std::collections::HashSet<_> = hidden.into_iter().collect();
+    let mut taken: HashSet<_> = hidden.into_iter().collect();
     let used = if found.len() > 1 { timestamps(root) } else { HashMap::new() };
     let settle = |(_, mut profile): (_, Profile)| {
         if let Some(uuid) = profile.uuid.clone().filter(|_| profile.loads_at_boot()) {

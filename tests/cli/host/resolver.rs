@@ -47,7 +47,7 @@ fn says_which_lines_glibc_misreads() {
     node.check()
         .has("dns.nameservers fail now /etc/resolv.conf:2", "CRLF")
         .is("dns.search", "pass");
-    node.put(FILE, "search example.test # canary\n nameserver 192.0.2.2\nnameserver 192.0.2.1\n");
+    node.put(FILE, "search example.test # office\n nameserver 192.0.2.2\nnameserver 192.0.2.1\n");
     node.check()
         .has("dns.nameservers warn now /etc/resolv.conf:2", "indented")
         .has("dns.search warn now /etc/resolv.conf:1", "comment");
