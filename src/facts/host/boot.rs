@@ -13,6 +13,8 @@ pub struct Inputs {
     pub initrd: Option<Located<String>>,
     /// `None` where it leaves the hostname alone.
     pub cloud_init: Option<CloudInit>,
+    /// A static `localhost` beats a name from the network, as it does from systemd 248.
+    pub localhost_holds: bool,
     /// The name in a lease of systemd-networkd or dhclient. Read only where no name is static.
     pub leased: Option<String>,
     /// A unit that names the host from its cloud's metadata. Likewise.
@@ -70,7 +72,7 @@ pub fn next_name(facts: &Facts) -> Result<NextName, Gap> {
     let nm = facts.nm.if_any()?.filter(|nm| nm.starts_at_boot());
     let mode = nm.map(|nm| nm.config.get().map(|config| &*config.hostname_mode)).transpose()?;
     let nm = nm.filter(|_| mode != Some("none"));
-    let takes_localhost = nm.is_some_and(|nm| nm.is_at_least([1, 54, 0]));
+    let takes_localhost = inputs.localhost_holds || nm.is_some_and(|nm| nm.is_at_least([1, 54, 0]));
     if let Some(fixed) = fixed.filter(|fixed| is_real(fixed) || takes_localhost) {
         return Ok(if nm.is_some() { fixed } else { kernel });
     }

@@ -39,6 +39,7 @@ pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, G
         ..Inputs::default()
     };
     if static_name.is_none_or(is_placeholder) {
+        inputs.localhost_holds = static_name.is_some() && systemd_release(root) >= 248;
         inputs.leased = leased_name(root)?;
         let units = Units::new(root)?;
         for name in PLATFORM_UNITS {

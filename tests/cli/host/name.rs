@@ -93,3 +93,13 @@ fn a_name_from_dhcp_is_ordinary() {
         .put("/var/lib/dhcp/dhclient.leases", "lease {\n  option host-name \"pool-7\";\n}\n");
     node.check().has("hostname.persistent fail reboot", "to pool-7");
 }
+
+#[test]
+fn a_static_localhost_gives_way_to_dhcp_only_on_an_old_systemd() {
+    let node = running();
+    node.put("/etc/hostname", "localhost.localdomain\n")
+        .put("/var/lib/dhclient/eth0.lease", "option host-name \"node1.example.test\";\n");
+    node.check().has("hostname.persistent fail reboot /etc/hostname:1", "to localhost");
+    node.put("/etc/os-release", "ID=rhel\nVERSION_ID=8.10\n");
+    node.check().is("hostname.persistent", "pass");
+}

@@ -68,7 +68,7 @@ pub fn of_new_order(nm: &NetworkManager, outlook: &Outlook) -> Option<Cause> {
     };
     let differ = |a: &[String], b: &[String]| order(a, b) != order(b, a);
     let now = &outlook.now.search;
-    if differ(&outlook.applied.search, &outlook.planned.search) {
+    if outlook.applied.search != outlook.planned.search {
         return differ(now, &outlook.planned.search).then(|| of(outlook, None));
     }
     let own = nm.own_view.as_ref().filter(|_| nm.resolver_script.is_none() && outlook.writes)?;
