@@ -79,8 +79,12 @@ fn passes(report: &Report) -> String {
     format!("{}: {}\n", painted(Status::Pass, &format!("{} passed", ids.len())), ids.join(", "))
 }
 
-/// One line for each reason.
+/// One line for each reason; just one in all where they would push problems off the screen.
 fn skips(report: &Report) -> String {
+    let count = report.checks.iter().filter(|check| check.status == Status::Skip).count();
+    if count > 3 && report.status.is_alarm() {
+        return format!("{DIM}{count} skipped; `--format json` says why{DIM:#}\n");
+    }
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for check in &report.checks {
         if let Some(reason) = &check.reason {
