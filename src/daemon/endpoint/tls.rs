@@ -39,6 +39,10 @@ impl Identity {
 
     pub fn acceptor(&self) -> Result<Option<TlsAcceptor>, String> {
         let (Some(cert), Some(key)) = (&self.cert, &self.key) else { return Ok(None) };
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange; see docs/security.md"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let clients = match &self.client_ca {
             None => WebPkiClientVerifier::no_client_auth(),
