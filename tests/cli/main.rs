@@ -2,8 +2,11 @@
 
 mod cloud;
 mod command_line;
+mod contract;
+mod daemon;
 mod drift;
 mod host;
+mod hostile;
 mod inventory;
 mod judge;
 mod kubelet;

@@ -1,0 +1,98 @@
+//! What programs written against nodevet rely on. `tests/contract.txt` may only ever gain lines.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use serde_json::Value;
+
+use crate::{
+    daemon::Daemon,
+    support::{Node, nodevet},
+};
+
+#[test]
+fn the_public_contract_is_pinned() {
+    let mut surface = BTreeSet::new();
+    flags(&[], &mut surface);
+    config_keys("", &mut surface);
+    let list = nodevet(&["explain"]).stdout;
+    surface.extend(list.lines().map(|line| format!("check {}", line.split(' ').next().unwrap())));
+
+    let node = Node::kubeadm("1.33.4");
+    let daemon =
+        Daemon::start(&node, "[[waive]]\ncheck = 'kubelet'\nreason = 'r'\nuntil = 9999-01-01");
+    node.extra_args("--nonsense");
+    daemon.logs("drift.files (warn");
+    daemon.serves("nodevet_drifted_files 1");
+    for sample in daemon.get("/metrics").lines().filter(|line| line.starts_with("nodevet_")) {
+        let without_values = sample.rsplit_once(' ').unwrap().0.split('"').step_by(2);
+        surface.insert(format!("metric {}", String::from_iter(without_values).replace('=', "")));
+    }
+    fields("json check ", &node.check_with(&["--upgrade-to", "1.34"]).0, &mut surface);
+    for history in [&[][..], &["--history"]] {
+        let shown = node.run(&[&["drift", "show", "--format", "json"], history].concat());
+        fields("json drift ", &shown.report().0, &mut surface);
+    }
+
+    let pinned = BTreeSet::from_iter(include_str!("../contract.txt").lines().map(String::from));
+    let lines = |a: &BTreeSet<String>, b| Vec::from_iter(a.difference(b).cloned()).join("\n");
+    let (gone, new) = (lines(&pinned, &surface), lines(&surface, &pinned));
+    assert!(gone.is_empty(), "a release has promised these:\n{gone}");
+    assert!(new.is_empty(), "add these to tests/contract.txt, to keep forever:\n{new}");
+}
+
+fn flags(command: &[&str], surface: &mut BTreeSet<String>) {
+    let help = nodevet(&[command, &["-h"]].concat()).stdout;
+    let name = [&["nodevet"], command].concat().join(" ");
+    for line in help.lines().map(str::trim).filter(|line| line.starts_with('-')) {
+        let (flag, text) = line.split_once("  ").unwrap_or((line, ""));
+        for spelling in flag.split(", ") {
+            surface.insert(format!("flag {name} {}", spelling.split(' ').next().unwrap()));
+        }
+        let values = text.split("[possible values: ").skip(1).flat_map(|list| list.split(", "));
+        let flag = flag.split(" <").next().unwrap();
+        surface.extend(values.map(|v| format!("flag {name} {flag} {}", v.trim_end_matches(']'))));
+    }
+    let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    for sub in commands.map_while(|line| line.split_whitespace().next()).filter(|s| *s != "help") {
+        flags(&[command, &[sub]].concat(), surface);
+    }
+}
+
+/// The error for an unknown key lists the known ones.
+fn config_keys(table: &str, surface: &mut BTreeSet<String>) {
+    let header = match table {
+        "" => String::new(),
+        "expect" | "waive" => format!("[[{table}]]"),
+        _ => format!("[{table}]"),
+    };
+    let node = Node::empty("1.34.3");
+    let error = node.configure(&format!("{header}\nunheard_of = 1")).run(&["--check"]).stderr;
+    let known = error.split("unknown field `unheard_of`").nth(1).unwrap_or_default();
+    for key in known.split('`').skip(1).step_by(2) {
+        surface.insert(format!("config {}", format!("{table}.{key}").trim_start_matches('.')));
+        if table.is_empty() {
+            config_keys(key, surface);
+        }
+    }
+}
+
+fn fields(prefix: &str, value: &Value, surface: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(map) => {
+            map.iter().for_each(|(key, value)| fields(&format!("{prefix}.{key}"), value, surface));
+        }
+        Value::Array(list) => list.iter().for_each(|v| fields(&format!("{prefix}[]"), v, surface)),
+        _ => drop(surface.insert(prefix.into())),
+    }
+}
+
+#[test]
+fn the_reference_pages_are_those_that_the_code_gives() {
+    let out = tempfile::tempdir().unwrap();
+    assert_eq!(nodevet(&["generate", out.path().to_str().unwrap()]).code, 0);
+    for page in ["docs/checks.md", "docs/reference.md"] {
+        let read = |base: &Path| fs::read_to_string(base.join(page)).unwrap();
+        let current = read(out.path()) == read(env!("CARGO_MANIFEST_DIR").as_ref());
+        assert!(current, "{page} is out of date; its first line says what to do");
+    }
+}
