@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `nodevet inventory` beyond Ansible's own time.
+"""Times `nodevet inventory` beyond Ansible's own time, in CPU seconds.
 
 The real ansible-inventory lists each inventory once. A script then replays its output to nodevet.
 """
@@ -9,7 +9,6 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 REPLAY = '#!/bin/sh\nif [ "$2" = --export ]; then cat export.json; else cat list.json; fi\n'
@@ -30,13 +29,14 @@ def inventory(hosts: int, faulty: bool) -> str:
 
 
 def run(command: list[str], folder: Path, code: int, path: str) -> tuple[float, bytes]:
-    started = time.monotonic()
+    """The CPU seconds that it took, which a busy machine does not inflate, and its output."""
+    started = sum(os.times()[2:4])
     done = subprocess.run(
         command, cwd=folder, env={**os.environ, "PATH": path}, input=b"", capture_output=True, check=False
     )
     if done.returncode != code:
         raise SystemExit(f"{command} exited {done.returncode}: {done.stderr.decode()}")
-    return time.monotonic() - started, done.stdout
+    return sum(os.times()[2:4]) - started, done.stdout
 
 
 def main() -> None:

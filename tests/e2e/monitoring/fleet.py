@@ -14,6 +14,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -54,8 +55,8 @@ def fault_of(node: int) -> str:
     return dict(enumerate(FAULTS)).get(node % 100, "")
 
 
-def page(node: int, checks: list[str]) -> str:
-    fault = fault_of(node)
+@cache
+def results(fault: str, checks: tuple[str, ...]) -> str:
     bites = EVENTS[EVENTS.index(fault) :] if fault in EVENTS else []
     usual = "unknown" if fault == "unknown" else "pass"
     statuses = {
@@ -68,8 +69,13 @@ def page(node: int, checks: list[str]) -> str:
     lines = [f'{start},status="{s}"}} {int(s == status)}' for start, status in current for s in STATUSES]
     for kind in ["kubelet", "cloud", "dns", "networkmanager"]:
         lines.append(f'config_info{{kind="{kind}",digest="{int((fault, kind) == ("odd", "dns")):012x}"}} 1')
+    return "".join(f"nodevet_{line}\n" for line in lines)
+
+
+def page(node: int, checks: tuple[str, ...]) -> str:
+    fault = fault_of(node)
     name = f"node{node - (fault == 'clone')}"
-    lines += [
+    lines = [
         f'node_info{{name="{name}",platform="kubeadm",kubelet_version="1.34.3",cloud_provider="external"}} 1',
         'build_info{version="0.1.0"} 1',
         f"last_run_timestamp_seconds {1 if fault == 'stale' else time.time()}",
@@ -80,10 +86,10 @@ def page(node: int, checks: list[str]) -> str:
         "drift_changes_total 0",
         "watch_polling 0",
     ]
-    return "".join(f"nodevet_{line}\n" for line in lines)
+    return results(fault, checks) + "".join(f"nodevet_{line}\n" for line in lines)
 
 
-def serve(checks: list[str]) -> str:
+def serve(checks: tuple[str, ...]) -> str:
     """Serves node N's metrics at /N. Returns the address."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -159,7 +165,7 @@ def main() -> None:
     check_links()
     with tempfile.TemporaryDirectory() as folder:
         listed = subprocess.run([options.nodevet, "explain"], check=True, capture_output=True, text=True).stdout
-        address = serve(re.findall(r"^\s*((?!inventory)[a-z-]+\.[a-z-]+)\s", listed, re.MULTILINE))
+        address = serve(tuple(re.findall(r"^((?!inventory)[a-z-]+\.[a-z-]+)\s", listed, re.MULTILINE)))
         targets = [
             {
                 "targets": [address],
