@@ -61,6 +61,11 @@ fn reports(id: &str, least: Status, facts: &Facts, config: &Config) -> bool {
     findings.iter().any(|finding| finding.status >= least && finding.status != Status::Unknown)
 }
 
+/// As `reports`, less what bites only at an upgrade, which explains no fault of today.
+fn reports_today(id: &str, least: Status, facts: &Facts, config: &Config) -> bool {
+    reports(id, least, facts, &Config { upgrade_to: None, ..config.clone() })
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Checked {
     pub id: String,

@@ -60,7 +60,7 @@ pub struct ConfigFile {
     /// Whose format it is read in.
     pub provider: Provider,
     /// Its permission bits, if they and its directories' let other users read it.
-    pub exposed: Option<u32>,
+    pub exposed: Fact<Option<u32>>,
     pub content: Fact<Content>,
 }
 

@@ -1,5 +1,7 @@
 //! What stands beside the kubelet on this host: a control plane, a node group, a runtime.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Fact, Located, Origin};
@@ -16,6 +18,8 @@ pub struct ControlPlane {
     pub components: Vec<Component>,
     /// Why a component cannot read its own settings.
     pub faults: Vec<Located<String>>,
+    /// Each file that was written after components had started that read it only then.
+    pub unread: BTreeMap<String, Vec<&'static str>>,
     /// OpenShift 3's `projectConfig.defaultNodeSelector`; `None` without a master config.
     pub default_selector: Option<String>,
 }

@@ -1,8 +1,9 @@
 use crate::{
-    check::{Check, Finding, Outcome, Status, reports},
+    check::{Check, Finding, Outcome, Status, reports_today},
     config::Config,
     facts::{
-        Facts, Gap, Topic, When,
+        Facts, Gap, Origin, Topic, When,
+        cloud::Content,
         setup::{Component, ConfigMatch},
     },
 };
@@ -17,14 +18,19 @@ OpenShift 3's `master-config.yaml`, or in the static pods of `kube-apiserver` an
 `kube-controller-manager`. With an in-tree provider both must have the kubelet's provider and file,
 and a pod must mount that file. With an external one, they must name no in-tree provider.
 
+On a live node it warns where a component with an in-tree provider started before
+`master-config.yaml` or the cloud config was last written. It goes by the file's time, since a
+running component does not show what it read.
+
 ## Why it matters
 The controllers create and attach disks and load balancers, and the API server labels volumes.
 Where only the nodes have the provider, claims stay Pending and no disk is attached.
 
 ## How to fix it
 Give both components the two arguments, on every master. On OpenShift 3, then restart the API and
-controllers services; the kubelet restarts a static pod by itself.",
-    needs: &[Topic::Setup],
+controllers services; the kubelet restarts a static pod by itself when its manifest changes, but not
+when the cloud config does.",
+    needs: &[Topic::Setup, Topic::Cloud],
     run,
 };
 
@@ -32,9 +38,13 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let (plane, kubelet) = (facts.setup.get()?.control_plane.get()?, facts.kubelet.get()?);
     let provider = kubelet.flag("cloud-provider")?.map(|flag| flag.value);
     let file = kubelet.flag("cloud-config")?.map(|flag| flag.value);
+    // Nobody is to follow the kubelet to a file that is not there; the provider's check reports it.
+    let content = facts.cloud.known().and_then(|cloud| cloud.config.as_ref()?.content.known());
+    let file = file.filter(|_| !matches!(content, Some(Content::Missing(_))));
     let judge = |component| judge(component, provider.as_deref(), file.as_deref());
     let mut findings = Vec::from_iter(plane.components.iter().filter_map(judge));
-    if !findings.is_empty() && reports("kubelet.cloud-provider", Status::Warn, facts, config) {
+    if !findings.is_empty() && reports_today("kubelet.cloud-provider", Status::Warn, facts, config)
+    {
         if plane.faults.is_empty() {
             return Err(Gap::skip("the kubelet's own is in doubt; see kubelet.cloud-provider"));
         }
@@ -44,7 +54,25 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let message = format!("the control plane cannot read this file: {}", fault.value);
         Finding::fail(When::Reboot, message, "Correct this line.").at(&fault.origin)
     }));
+    if findings.is_empty() {
+        // While the kubelet too has yet to read a file, that is for kubelet.pending to say.
+        let pending = |path| kubelet.process().is_some_and(|own| own.changed.contains(path));
+        let unread = plane.unread.iter().filter(|(path, _)| !pending(*path));
+        findings.extend(unread.map(|(path, names)| not_restarted(path, names)));
+    }
     Ok(findings)
+}
+
+fn not_restarted(path: &str, components: &[&str]) -> Finding {
+    let is_api = |name: &str| matches!(name, "apiServerArguments" | "kube-apiserver");
+    let names =
+        components.iter().map(|n| if is_api(n) { "the API server" } else { "the controllers" });
+    let names = Vec::from_iter(names).join(" and ");
+    let message = format!(
+        "{path} was written after {names} started, so its cloud settings may not be in force there"
+    );
+    let fix = format!("Restart {names}, on one master at a time.");
+    Finding::warn(When::Now, message, fix).at(&Origin::file(path))
 }
 
 fn judge(component: &Component, provider: Option<&str>, file: Option<&str>) -> Option<Finding> {
@@ -89,4 +117,27 @@ fn judge(component: &Component, provider: Option<&str>, file: Option<&str>) -> O
         ),
     };
     Some(finding.at(&config.origin))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::facts::{
+        Fact,
+        kubelet::Kubelet,
+        setup::{ControlPlane, Setup},
+    };
+
+    #[test]
+    fn a_repair_needs_a_restart() {
+        let unread = [("/master.yaml".to_owned(), vec!["controllerArguments"])].into();
+        let control_plane = Fact::Known(ControlPlane { unread, ..ControlPlane::default() });
+        let setup = Setup { control_plane, group: Fact::default(), runtime: Fact::default() };
+        let kubelet = Kubelet { next: Fact::Known(Default::default()), ..Kubelet::default() };
+        let facts =
+            Facts { kubelet: Fact::Known(kubelet), setup: Fact::Known(setup), ..Facts::default() };
+        let findings = run(&facts, &Config::default()).unwrap();
+        assert_eq!(findings[0].status, Status::Warn);
+        assert!(findings[0].message.contains("/master.yaml was written after the controllers"));
+    }
 }

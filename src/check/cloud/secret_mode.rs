@@ -27,17 +27,22 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let Some(file) = &facts.cloud.get()?.config else {
         return Err(Gap::skip("the node has no Azure or OpenStack config"));
     };
-    let holds_secret = match file.content.get()? {
-        Content::Missing(why) => return Err(Gap::skip(why)),
-        Content::Rejected { mentions_secret, .. } => *mentions_secret,
-        Content::Read(keys) => keys.set.values().any(|setting| setting.sensitive),
-    };
+    if let Some(Content::Missing(why)) = file.content.known() {
+        return Err(Gap::skip(why));
+    }
     let installed = match facts.platform {
         Platform::OpenShift3 => file.path.starts_with("/etc/origin/cloudprovider/"),
         platform => platform == Platform::OpenShift4,
     };
-    let exposed = file.exposed.filter(|mode| holds_secret && !(installed && *mode == 0o644));
-    Ok(Vec::from_iter(exposed.map(|mode| {
+    // A file that is closed to others is right, whether or not nodevet can read it.
+    let Some(mode) = file.exposed.get()?.filter(|mode| !(installed && *mode == 0o644)) else {
+        return Ok(Vec::new());
+    };
+    let holds_secret = match file.content.get()? {
+        Content::Read(keys) => keys.set.values().any(|setting| setting.sensitive),
+        content => matches!(content, Content::Rejected { mentions_secret: true, .. }),
+    };
+    Ok(Vec::from_iter(holds_secret.then(|| {
         let message = format!("other users can read the secret in this file: its mode is {mode:o}");
         let fix = format!("Run `chmod 600 {}`.", shell_word(&file.path));
         Finding::warn(When::Now, message, fix).at(&Origin::file(&file.path))

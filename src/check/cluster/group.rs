@@ -1,6 +1,6 @@
 use super::ROLE_PREFIX;
 use crate::{
-    check::{Check, Finding, Outcome, node_name_fault},
+    check::{Check, Finding, Outcome, Status, node_name_fault, reports_today},
     config::Config,
     facts::{Facts, Gap, Origin, Topic, When, kubelet::Kubelet},
 };
@@ -29,7 +29,7 @@ Set `openshift_node_group_name` for the host in the inventory, and the same name
 
 const KEY: &str = "BOOTSTRAP_CONFIG_NAME";
 
-fn run(facts: &Facts, _: &Config) -> Outcome {
+fn run(facts: &Facts, config: &Config) -> Outcome {
     let group = facts.setup.get()?.group.get()?;
     let Some(first) = group.names.first() else {
         let message = format!("{KEY} is not set, so the node has no node group");
@@ -45,6 +45,9 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let message = format!("{KEY} is set again, and the sync pod takes the first: {name}");
         Finding::warn(When::Now, message, "Keep only the line that you mean.").at(&other.origin)
     } else if let Some(difference) = difference(facts.kubelet.get()?, name)? {
+        if reports_today("kubelet.labels", Status::Fail, facts, config) {
+            return Err(Gap::skip("the kubelet refuses its labels; see kubelet.labels"));
+        }
         let message = format!("the node group {name} is not in force: the node {difference}");
         let fix = "Check that the ConfigMap exists, and read the log of this node's sync pod, \
                    both in the project openshift-node.";

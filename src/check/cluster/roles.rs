@@ -1,6 +1,6 @@
 use super::ROLE_PREFIX;
 use crate::{
-    check::{Check, Finding, Outcome, Status, reports, shell_word},
+    check::{Check, Finding, Outcome, Status, reports_today, shell_word},
     config::Config,
     facts::{Facts, Gap, Topic, When},
 };
@@ -47,7 +47,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         );
         findings.push(Finding::warn(When::Now, message, fix).at(&wanted.origin));
     }
-    if !findings.is_empty() && reports("kubelet.labels", Status::Fail, facts, config) {
+    if !findings.is_empty() && reports_today("kubelet.labels", Status::Fail, facts, config) {
         findings = vec![Finding::note("the kubelet refuses its labels; see kubelet.labels")];
     }
     findings.extend(kubelet.flags_gap.clone().and_then(|gap| Finding::of_gap(When::Now, gap)));

@@ -71,11 +71,10 @@ fn azure_location(release: Release, host: &Host, kind: &str) -> Ruling {
 
 fn azure_cloud(release: Release, host: &Host, kind: &str) -> Ruling {
     const KEY: &str = "openshift_cloudprovider_azure_cloud";
-    const CLOUDS: [&str; 7] = [
+    // The kubelets of OpenShift 3 predate the short names, such as AzureCloud.
+    const CLOUDS: [&str; 5] = [
         "AzurePublicCloud",
-        "AzureCloud",
         "AzureChinaCloud",
-        "AzureUSGovernment",
         "AzureUSGovernmentCloud",
         "AzureGermanCloud",
         "AzureStackCloud",

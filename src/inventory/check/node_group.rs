@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use crate::{
     check::{Check, Finding, Outcome},
     config::Config,
@@ -8,7 +10,7 @@ use crate::{
         model::Host,
         node_groups::{DEFINITIONS, NAME, NodeGroups, role},
         tally::{Ruling, Tally, fail, unknown},
-        value::{Opaque, shown, text},
+        value::{Opaque, is_opaque, shown, text},
     },
 };
 
@@ -24,7 +26,8 @@ group with the infra role and without the compute role.
 
 On OpenStack: `openshift_openstack_master_group_name`, and its `infra` and `compute` twins, are set
 for the group `all`, and no group sets an `openshift_node_group_name` that the dynamic inventory
-overrides.
+overrides. Elsewhere it warns of a group such as `masters` whose `openshift_node_group_name` none
+of its hosts ends up with.
 
 ## Why it matters
 From 3.10 the group alone gives a node its labels and its kubelet's settings. An infra node that is
@@ -83,6 +86,8 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
         || inventory.group("all").is_some_and(|all| all.vars.keys().any(provisions))
     {
         tally.each(inventory.nodes(), |host| overridden(inventory, host));
+    } else {
+        unused(inventory, &mut tally);
     }
     tally.finish()
 }
@@ -171,4 +176,26 @@ fn overridden(inventory: &Inventory, host: &Host) -> Ruling {
                a single host's group in host_vars.";
     let origin = inventory.places().find(Owner::Group, group, NAME);
     Ok(Some(fail(NAME, message, fix).with(shown(&text(own))).at(origin)))
+}
+
+/// A group's value that each of its hosts overrides. That of all nodes is a mere default.
+fn unused(inventory: &Inventory, tally: &mut Tally) {
+    let mut in_use = BTreeMap::<&str, bool>::new();
+    for host in inventory.nodes() {
+        for group in host.groups.iter().filter(|g| !["all", "OSEv3", "nodes"].contains(&&*g.name)) {
+            if let Some((meant, got)) = group.vars.get(NAME).zip(host.raw(NAME)) {
+                let hidden = host.own.contains_key(NAME) && !is_opaque(meant) && !is_opaque(got);
+                *in_use.entry(&group.name).or_default() |= meant == got || !hidden;
+            }
+        }
+    }
+    for (group, _) in in_use.into_iter().filter(|(_, in_use)| !in_use) {
+        let message = format!(
+            "{NAME} is set for the group {}, and each of its hosts overrides that",
+            shown(group)
+        );
+        let fix = "Remove it from the group, or from the hosts that are to have the group's.";
+        let origin = inventory.places().find(Owner::Group, group, NAME);
+        tally.add(Finding { origin, ..Finding::warn(When::Now, message, fix) });
+    }
 }

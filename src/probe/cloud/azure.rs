@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// These stand in an embedded struct, for which the decoder turns no number into a string.
-const IDENTITY: [(&str, Type); 11] = [
+const IDENTITY: [(&str, Type); 12] = [
     ("cloud", Type::Shown),
     ("tenantId", Type::Text),
     ("subscriptionId", Type::Shown),
@@ -20,6 +20,7 @@ const IDENTITY: [(&str, Type); 11] = [
     ("aadClientCertPath", Type::Path),
     ("aadClientCertPassword", Type::Secret),
     ("aadFederatedTokenFile", Type::Text),
+    ("aadMSIDataPlaneIdentityPath", Type::Text),
     ("userAssignedIdentityID", Type::Text),
     ("identitySystem", Type::Shown),
     ("resourceManagerEndpoint", Type::Text),

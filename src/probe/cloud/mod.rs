@@ -107,17 +107,21 @@ fn read(root: &Root, path: &str, provider: Provider) -> Option<ConfigFile> {
         }
         Err(error) => Err(error.into()),
     };
-    let exposed = exposure(root, path);
+    let exposed = exposure(root, path).into();
     Some(ConfigFile { path: path.into(), provider, exposed, content: content.into() })
 }
 
 /// The file's mode, if someone outside root's group gets through its directories and may read it.
-fn exposure(root: &Root, path: &str) -> Option<u32> {
+fn exposure(root: &Root, path: &str) -> Result<Option<u32>, Gap> {
     let grants = |meta: &std::fs::Metadata, bit: u32| {
         meta.mode() & bit != 0 || (meta.gid() != 0 && meta.mode() & bit << 3 != 0)
     };
-    let meta = root.metadata(path).ok().filter(|meta| grants(meta, 0o4))?;
-    let real = root.resolve(path).ok()?.path;
+    let meta = root.metadata(path)?;
+    if !grants(&meta, 0o4) {
+        return Ok(None);
+    }
+    let real = root.resolve(path)?.path;
     let mut parents = real.match_indices('/').skip(1).map(|(end, _)| root.metadata(&real[..end]));
-    parents.all(|meta| meta.is_ok_and(|meta| grants(&meta, 0o1))).then(|| meta.mode() & 0o777)
+    let reachable = parents.all(|meta| meta.is_ok_and(|meta| grants(&meta, 0o1)));
+    Ok(reachable.then(|| meta.mode() & 0o777))
 }

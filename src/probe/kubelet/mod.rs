@@ -22,6 +22,7 @@ mod wrapper;
 use environment::Environment;
 use launch::Launch;
 use platform::Found;
+pub use process::start_time;
 use service::Service;
 use survey::Survey;
 

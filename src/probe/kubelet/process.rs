@@ -90,9 +90,12 @@ fn inspect(root: &Root, pid: &str) -> Option<Process> {
         _ if HOSTS.contains(&program) => None,
         _ => return None,
     };
+    Some(Process { pid: pid.parse().ok()?, started: start_time(root, pid)?, arguments })
+}
+
+pub fn start_time(root: &Root, pid: &str) -> Option<SystemTime> {
     let stat = text(root, &format!("/proc/{pid}/stat"))?;
     let ticks: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
     let uptime = Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?);
-    let started = SystemTime::now() - uptime.saturating_sub(TICK.mul_f64(ticks as f64));
-    Some(Process { pid: pid.parse().ok()?, started, arguments })
+    Some(SystemTime::now() - uptime.saturating_sub(TICK.mul_f64(ticks as f64)))
 }

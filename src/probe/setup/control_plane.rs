@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::restart::Processes;
 use crate::{
     facts::{
         Gap, Located, Origin, Platform,
@@ -44,6 +45,9 @@ pub fn read(root: &Root, platform: Platform, wanted: &Wanted) -> Result<ControlP
     if reader.plane.components.is_empty() && reader.plane.faults.is_empty() {
         return Err(Gap::skip("this host runs no control plane"));
     }
+    if root.is_live() {
+        reader.unread()?;
+    }
     Ok(reader.plane)
 }
 
@@ -56,6 +60,25 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn fault(&mut self, origin: Origin, value: String) {
         self.plane.faults.push(Located { value, origin });
+    }
+
+    fn unread(&mut self) -> Result<(), Gap> {
+        let ControlPlane { components, unread, .. } = &mut self.plane;
+        let in_tree = |c: &&Component| c.provider.as_ref().is_some_and(|p| p.value != "external");
+        if !components.iter().any(|component| in_tree(&component)) {
+            return Ok(());
+        }
+        let processes = Processes::scan(self.root)?;
+        for Component { name, origin, config, .. } in components.iter().filter(in_tree) {
+            // The kubelet restarts a static pod for its manifest, but not for a file in a volume.
+            let own = Some(&origin.path).filter(|path| *path == MASTER_CONFIG);
+            let same = config.as_ref().is_some_and(|config| config.value.file == ConfigMatch::Same);
+            let mut paths = own.into_iter().chain(self.wanted.config.as_ref().filter(|_| same));
+            if let Some(path) = paths.find(|path| processes.predate(self.root, name, path)) {
+                unread.entry(path.clone()).or_default().push(name);
+            }
+        }
+        Ok(())
     }
 
     /// `None` for a file that its owner rejects too.
@@ -116,6 +139,11 @@ impl Reader<'_> {
             for container in items(&pod, &["spec", "containers"]) {
                 self.container(&file, &pod, container)?;
             }
+        }
+        // The kubelet passes over a stray file that it cannot parse.
+        let has_pod = |name: &str| self.plane.components.iter().any(|found| found.name == name);
+        if PROGRAMS.iter().all(|(name, _)| has_pod(name)) {
+            self.plane.faults.clear();
         }
         Ok(())
     }

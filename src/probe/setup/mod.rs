@@ -2,6 +2,7 @@
 
 mod control_plane;
 mod group;
+mod restart;
 mod runtime;
 
 use super::{Context, Root};

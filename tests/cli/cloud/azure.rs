@@ -84,6 +84,8 @@ fn judges_by_who_reads_the_file() {
         .check()
         .has("azure.config fail restart", "sign in");
     external().replace(JSON, "Cloud", "").check().has("azure.config warn reboot", "public one");
+    let delegated = "aadMSIDataPlaneIdentityPath: /in/the/pod\ncloudConfigType: file";
+    external().replace(JSON, "aadClientSecret: Qx8-canary", delegated).check().quiet_but(&[]);
     external().put(JSON, "{}").check().is("azure.config", "pass").quiet_but(&[]);
     external().remove(JSON).check().is("azure.config", "skip").quiet_but(&[]);
 }
@@ -91,7 +93,13 @@ fn judges_by_who_reads_the_file() {
 #[test]
 fn a_file_that_cannot_be_read_is_one_finding_and_never_a_pass() {
     let node = in_tree("1.17.5");
-    node.put(JSON, "[".repeat(100)).check().is("azure.config", "unknown");
+    node.put(JSON, "[".repeat(100))
+        .chmod(JSON, 0o600)
+        .check()
+        .is("azure.config", "unknown")
+        .is("cloud.secret-mode", "pass");
+    node.chmod("/etc", 0o755).chmod("/etc/kubernetes", 0o755).chmod(JSON, 0o644);
+    node.check().is("cloud.secret-mode", "unknown");
     let report = node.remove(JSON).check();
     report.has("azure.config fail restart", "does not exist").quiet_but(&["azure.config"]);
     std::fs::create_dir(node.path(JSON)).unwrap();
@@ -127,6 +135,8 @@ fn the_node_is_the_vm() {
     node.replace(INSTANCE_DATA, r#""""#, member).check().is("azure.instance", "pass");
     let report = node.replace(CONF, "cluster-rg", "other").check();
     report.has("azure.instance fail restart /etc/azure/azure.conf:6", "Cluster-RG");
+    node.replace(CONF, "other", "cluster-rg").replace(INSTANCE_DATA, "NODE1", "");
+    node.check().has("azure.instance unknown now", "computer name");
     node.put(INSTANCE_DATA, "{canary").check().is("azure.instance", "unknown");
     node.remove(INSTANCE_DATA).check().is("azure.instance", "skip");
 }

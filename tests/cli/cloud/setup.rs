@@ -16,6 +16,11 @@ fn a_master_gives_both_components_the_provider() {
     };
     azure::on_openshift().check().is(PLANE, "skip");
     master(GOOD).is(PLANE, "pass").quiet_but(&[]);
+    let node = azure::on_openshift();
+    node.put(PATH, format!("kubernetesMasterConfig: {{apiServerArguments: {GOOD}}}"));
+    node.check_with(&["--upgrade-to", "1.30"]).is(PLANE, "fail");
+    node.replace(PATH, "{api", &format!("{{controllerArguments: {GOOD}, api"));
+    node.replace(NODE_CONFIG, "azure.conf", "typo.conf").check().quiet_but(&["azure.config"]);
     for (controllers, when, says) in [
         ("", "now", "controllerArguments has no cloud-provider"),
         ("{cloud-provider: [azure]}", "now", "no cloud-config"),
@@ -47,6 +52,20 @@ fn static_pods_have_the_provider_and_mount_its_file() {
     node.replace(PATH, "=aws", "=").check().is(PLANE, "pass");
 }
 
+#[test]
+fn a_broken_manifest_counts_only_where_a_pod_is_lost() {
+    let node = Node::kubeadm("1.34.3");
+    let manifest = |name: &str| {
+        let pod = format!("spec: {{containers: [{{command: [{name}]}}]}}");
+        node.put(&format!("/etc/kubernetes/manifests/{name}.yaml"), pod);
+    };
+    node.put("/etc/kubernetes/manifests/old.yaml", "command: [kube-apiserver");
+    manifest("kube-controller-manager");
+    node.check().is(PLANE, "fail");
+    manifest("kube-apiserver");
+    node.check().is(PLANE, "pass");
+}
+
 fn infra_node() -> Node {
     let node = openshift("1.11.0", "node1.example.test");
     node.append(SYSCONFIG, "BOOTSTRAP_CONFIG_NAME=node-config-infra\n");
@@ -58,6 +77,8 @@ fn infra_node() -> Node {
 fn the_group_is_read_as_the_sync_pod_reads_it() {
     infra_node().check().is("node.group", "pass").quiet_but(&[]);
     infra_node().replace(SYSCONFIG, "node-config-infra", "gpu").check().is("node.group", "pass");
+    let report = infra_node().replace(NODE_CONFIG, "io/infra", "io/in fra").check();
+    report.is("node.group", "skip").is("kubelet.labels", "fail");
     openshift("1.9.1", "node1.example.test").check().is("node.group", "skip");
     for (from, to, status, says) in [
         ("BOOTSTRAP", "#BOOTSTRAP", "fail", "no node group"),

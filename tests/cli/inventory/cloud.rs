@@ -41,6 +41,7 @@ fn azure_needs_its_variables_in_a_form_that_survives() {
     with("location", "".into()).gives("cloud-provider fail", "azure_location");
     with("location", "West US".into()).gives("cloud-provider warn", "short name");
     with("cloud", "Public".into()).gives("cloud-provider fail", "does not know");
+    with("cloud", "AzureCloud".into()).gives("cloud-provider fail", "does not know");
     with("cloud", "AZUREPUBLICCLOUD".into()).is_clean();
     for secret in ["*canary", "canary #1", "canary: 1", "12345"] {
         with("client_secret", secret.into()).gives("cloud-provider fail", "without quotes");

@@ -176,3 +176,10 @@ fn a_schedulable_node_must_match() {
     let unread = Listing::sound("3.6").set("openshift_router_selector", "a=b");
     unread.gives("selectors warn", "does not read");
 }
+
+#[test]
+fn a_groups_node_group_must_reach_some_host() {
+    let masters = |name| Listing::sound("3.11").of("masters", "openshift_node_group_name", name);
+    masters("node-config-master-crio").gives("node-group warn", "group masters");
+    masters("node-config-master").is_clean();
+}

@@ -72,7 +72,8 @@ fn name(kubelet: &Kubelet, vm: &AzureVm, source: &str) -> Option<Finding> {
         false => ("computer name", vm.computer_name.to_lowercase()),
     };
     if wanted.is_empty() {
-        return Some(Finding::note(format!("{source} does not give the VM's computer name")));
+        let message = format!("{source} does not give the VM's computer name");
+        return Some(Finding::unknown(When::Now, message));
     } else if node.name == wanted {
         return None;
     }

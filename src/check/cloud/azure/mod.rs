@@ -36,6 +36,8 @@ fn sign_in(used: &Used) -> Option<&'static [&'static str]> {
         Some(&["aadClientId", "aadClientCertPath", "aadClientCertPassword", "tenantId"])
     } else if keys.has("aadClientCertPath") {
         Some(&["aadClientId", "aadClientCertPath", "tenantId"])
+    } else if keys.has("aadMSIDataPlaneIdentityPath") && !used.in_tree {
+        Some(&[])
     } else {
         None
     }

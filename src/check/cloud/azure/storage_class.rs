@@ -35,9 +35,11 @@ const PARAMETERS: &str = "skuname storageaccounttype kind location storageaccoun
 /// From 1.23 the CSI driver serves in-tree classes.
 const CSI_PARAMETERS: &str = "networkaccesspolicy publicnetworkaccess diskaccessid enablebursting \
     logicalsectorsize diskname perfprofile diskencryptiontype subscriptionid useragent \
-    enableasyncattach enableperformanceplus attachdiskinitialdelay";
+    enableasyncattach enableperformanceplus attachdiskinitialdelay tagvaluedelimiter";
 const FIRST_SKUS: &str = "Standard_LRS Premium_LRS";
 const LATER_SKUS: &str = "StandardSSD_LRS UltraSSD_LRS PremiumV2_LRS Premium_ZRS StandardSSD_ZRS";
+/// Of the storage account that holds an unmanaged disk.
+const ACCOUNT_SKUS: &str = "Standard_GRS Standard_RAGRS Standard_ZRS";
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let cloud = facts.cloud.known().and_then(|cloud| cloud.provider);
@@ -113,7 +115,7 @@ fn parameters(facts: &Facts, class: &DiskClass, vm_managed: Option<bool>) -> Vec
     }
     if let Some(sku) = get("skuname").or(get("storageaccounttype"))
         && !lists(FIRST_SKUS, sku)
-        && managed != Some(false)
+        && !(managed == Some(false) && lists(ACCOUNT_SKUS, sku))
         && (before(facts, 9) || !lists(LATER_SKUS, sku))
     {
         fault(format!("has the unknown SKU {sku:?}"), "with Standard_LRS or Premium_LRS");
@@ -187,6 +189,8 @@ mod tests {
     fn parameters_follow_the_version() {
         let (ssd, burst) = ([("skuname", "StandardSSD_LRS")], [("enablebursting", "")]);
         assert!(judged("1.8", true, &[ssd[0], ("kind", "Managed")], 0).contains("SKU"));
+        assert!(judged("1.7", false, &[("skuname", "Premium")], 0).contains("SKU"));
+        assert_eq!(judged("1.9", false, &[("skuname", "Standard_GRS")], 0), "");
         assert!(judged("1.21", true, &burst, 0).contains("unknown parameter"));
         assert!(judged("1.11", false, &[("zoned", "true")], 0).contains("zoned"));
         assert_eq!(judged("1.30", true, &[ssd[0], burst[0]], 0), "");
