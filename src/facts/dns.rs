@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::{Fact, Located, Origin};
 
 pub const RESOLV_CONF: &str = "/etc/resolv.conf";
+/// The bytes in which glibc before 2.26 keeps the search list, with one after each domain.
+pub const OLD_SEARCH_LENGTH: usize = 256;
 
 /// `/etc/resolv.conf`, as glibc reads it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,7 +24,7 @@ pub struct ResolverFile {
     /// In the form of `normal_domain`.
     pub search: Vec<String>,
     pub search_line: Option<u32>,
-    /// glibc passes over the domains after this many.
+    /// glibc passes over the domains after this many, and then keeps only `OLD_SEARCH_LENGTH`.
     pub search_limit: Option<usize>,
     pub ndots: usize,
     pub ignored: Vec<IgnoredLine>,
@@ -58,7 +60,13 @@ impl ResolverFile {
                 .into_iter()
                 .collect();
         }
-        self.search.iter().take(self.search_limit.unwrap_or(usize::MAX)).cloned().collect()
+        let Some(limit) = self.search_limit else { return self.search.clone() };
+        let mut length = 0;
+        let fits = |domain: &&String| {
+            length += domain.len() + 1;
+            length <= OLD_SEARCH_LENGTH
+        };
+        self.search.iter().take(limit).take_while(fits).cloned().collect()
     }
 }
 
@@ -171,6 +179,12 @@ impl Dns {
 
     pub fn pointer(&self, address: IpAddr) -> Option<&Answer<String>> {
         in_force(self.real_servers().filter_map(|server| server.pointers.get(&address)))
+    }
+
+    /// Whether a search domain gives one of these addresses for any name.
+    pub fn is_wildcard(&self, addresses: &[IpAddr]) -> bool {
+        let decoys = self.servers.known().into_iter().flatten().flat_map(|s| s.decoys.values());
+        decoys.flat_map(Answer::records).any(|address| addresses.contains(address))
     }
 
     pub fn decoy(&self, domain: &str) -> Option<&Answer<IpAddr>> {

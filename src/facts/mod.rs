@@ -47,6 +47,8 @@ pub enum Topic {
     Kubelet,
     Nm,
     Dns,
+    /// `Dns`, but only where no name is static, so that a PTR record may name the host.
+    Ptr,
     Cloud,
     Instance,
     Setup,
@@ -57,9 +59,9 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 12] = {
         use Topic::*;
-        [Host, Kubelet, Nm, Dns, Cloud, Instance, Setup, Cluster, Placement, Storage, Drift]
+        [Host, Kubelet, Nm, Dns, Ptr, Cloud, Instance, Setup, Cluster, Placement, Storage, Drift]
     };
 
     /// The topics that this one's probe builds on.
@@ -67,7 +69,7 @@ impl Topic {
         use Topic::*;
         match self {
             Host | Kubelet | Nm => &[],
-            Dns => &[Host, Kubelet],
+            Dns | Ptr => &[Host, Kubelet],
             Cloud | Setup | Cluster | Storage => &[Kubelet],
             Placement => &[Kubelet, Setup],
             Instance => &[Host, Kubelet, Cloud],
@@ -78,6 +80,15 @@ impl Topic {
 }
 
 impl Facts {
+    /// The search domains that the kubelet gives to pods, where it has a file of its own for that.
+    pub fn pod_search(&self) -> impl Iterator<Item = (String, &Origin)> {
+        let resolver = self.kubelet.known().and_then(|kubelet| kubelet.resolver.known());
+        let own = resolver.filter(|resolver| resolver.path != dns::RESOLV_CONF);
+        own.into_iter().flat_map(|resolver| &resolver.search).flat_map(|list| {
+            list.value.iter().map(|domain| (dns::normal_domain(domain), &list.origin))
+        })
+    }
+
     /// The name that the node goes by, for headings and labels.
     pub fn node_name(&self) -> Option<&str> {
         let name = self.kubelet.known().and_then(|kubelet| kubelet.node_name.known());

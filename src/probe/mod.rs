@@ -109,7 +109,10 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
             let instance = stage.run(Topic::Instance, instance).await;
             (cloud, instance)
         };
-        let dns = stage.run(Topic::Dns, dns::probe(context, known));
+        let by_ptr = topics.contains(&Topic::Ptr)
+            && known.host.known().is_some_and(|host| host.lacks_static_name());
+        let dns =
+            stage.run(if by_ptr { Topic::Ptr } else { Topic::Dns }, dns::probe(context, known));
         let cluster::Memory { node, placement, storage } = &mut memory.cluster;
         let placement = async {
             let setup = stage.run(Topic::Setup, setup::probe(context, known)).await;

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::{listed, need_answers, severity};
+use super::{listed, must_resolve, need_answers, severity};
 use crate::{
     check::{Check, Finding, Outcome, Status},
     config::Config,
@@ -32,7 +32,7 @@ Correct the record, or the line in `/etc/hosts`.",
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let dns = facts.dns.get()?;
-    let (name, own) = (dns.name.get()?, facts.host.get()?.addresses.get()?);
+    let (own, name) = (facts.host.get()?.addresses.get()?, dns.name.get()?);
     let reachable = |address: &IpAddr| own.contains(address) && !address.is_loopback();
     let tolerated = |address: &IpAddr| own.contains(address) || address.is_loopback();
     let judge = |source: &str, addresses: &[IpAddr], is_right: &dyn Fn(&IpAddr) -> bool, fix| {
@@ -44,7 +44,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         (!wrong.is_empty()).then(|| Finding::new(status, When::Now, message, fix))
     };
 
-    let in_dns = dns.answer().map(Answer::records).unwrap_or_default();
+    // A wildcard zone's answer is no record of this node, and dns.search reports the zone.
+    let of_its_own =
+        |addresses: &&[IpAddr]| must_resolve(facts, config) || !dns.is_wildcard(addresses);
+    let in_dns = dns.answer().map(Answer::records).filter(of_its_own).unwrap_or_default();
     let only_stubs = dns.real_servers().all(|server| server.listed.address.is_loopback());
     let is_right: &dyn Fn(&IpAddr) -> bool = if only_stubs { &tolerated } else { &reachable };
     let fix = "Correct the record in DNS, so that it holds only addresses of this node.";
@@ -64,7 +67,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         findings.extend(finding.map(|finding| finding.at(&entry.origin)));
     }
 
-    let by_system = dns.system.known().map(Answer::records).unwrap_or_default();
+    let by_system = dns.system.known().map(Answer::records).filter(of_its_own).unwrap_or_default();
     if findings.is_empty() {
         let fix = "Flush the host's name caches, and check the sources in /etc/nsswitch.conf.";
         findings.extend(judge("the system resolver resolves", by_system, &tolerated, fix));

@@ -37,24 +37,25 @@ host. Keep `dns` or `resolve` on the `hosts` line of `/etc/nsswitch.conf`.",
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let dns = facts.dns.get()?;
     if let Some(origin) = &dns.without_dns {
-        let message = "the hosts line names neither dns nor resolve, so programs on this host \
+        let message = "the hosts line reaches neither dns nor resolve, so programs on this host \
                        cannot look a name up in DNS";
-        let fix = "Add `dns` to the end of this line.";
+        let fix = "Put `dns` after `files` on this line, with no [NOTFOUND=return] between them.";
         return Ok(vec![Finding::new(severity(facts, config), When::Now, message, fix).at(origin)]);
     }
-    let name = dns.name.get()?;
-    let servers = dns.servers.get()?;
+    let (servers, name) = (dns.servers.get()?, dns.name.get()?);
+    // The system resolver waits 5 s on a dead server, which is longer than we do.
+    let held_up = servers.iter().any(|server| server.health != Health::Answers);
     let (why, fix) = match dns.answer().unwrap_or(&Answer::Silent) {
         Answer::Found(_) => {
-            // The system resolver waits 5 s on a dead server, which is longer than we do.
-            if dns.system.known().is_none_or(|answer| answer.settled().is_none())
-                && servers.iter().any(|server| server.health != Health::Answers)
-            {
+            if held_up && dns.system.known().is_none_or(|answer| answer.settled().is_none()) {
                 let note =
                     format!("{name} is in DNS, but lookups are held up; see dns.nameservers");
                 return Ok(vec![Finding::note(note)]);
             }
             return through_system(facts, config, dns, name);
+        }
+        Answer::Silent if facts.host.get()?.resolver.get()?.nameservers.is_empty() => {
+            return Err(Gap::skip("there is no nameserver to ask; see dns.nameservers"));
         }
         Answer::Silent => {
             return Err(Gap::unknown(format!(
@@ -75,7 +76,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         ),
     };
     if !must_resolve(facts, config) {
-        dns.system.get()?;
+        if !held_up {
+            dns.system.get()?;
+        }
         return Err(Gap::skip(format!("{why}, and nothing here needs it to resolve")));
     }
     if search::short_name_fault(facts, config).is_some() {

@@ -53,3 +53,6 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
     shown.join(", ") + if items.next().is_some() { " and more" } else { "" }
 }
+
+#[cfg(test)]
+mod tests;

@@ -133,6 +133,10 @@ fn disagreement(dns: &Dns) -> Option<Finding> {
 /// What cannot be seen of NetworkManager is nm.dns-search's `unknown`.
 fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
     if let (Some(unit), Some(target)) = (&file.disabled_writer, &file.target) {
+        let of_pods = facts.kubelet.known().and_then(|kubelet| kubelet.resolver.known());
+        if of_pods.is_some_and(|resolver| resolver.lost_at_boot && resolver.path != RESOLV_CONF) {
+            return Some(Finding::note(format!("{unit} is not enabled; see dns.resolv-conf")));
+        }
         let message = format!(
             "{RESOLV_CONF} leads to {target}, and the next boot does not start {unit} to write it"
         );

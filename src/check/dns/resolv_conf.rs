@@ -7,7 +7,9 @@ use crate::{
     config::Config,
     facts::{
         Facts, Located, Origin, Topic, When,
+        dns::RESOLV_CONF,
         kubelet::{Kubelet, Resolver},
+        nm::Outlook,
     },
 };
 
@@ -29,7 +31,7 @@ so CoreDNS finds a loop and exits. What is past a limit is dropped.
 ## How to fix it
 Behind systemd-resolved, set `resolvConf: /run/systemd/resolve/resolv.conf`.
 Otherwise name a file that lists the real servers, and shorten what is too long.",
-    needs: &[Topic::Kubelet],
+    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
     run,
 };
 
@@ -67,6 +69,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             _ => "Set the kubelet's resolvConf to a file that lists the real nameservers.",
         };
         findings.push(Finding::warn(when, message, fix).at(origin));
+    } else if path == RESOLV_CONF {
+        findings.extend(coming_stub(facts));
     }
     if let Some(Located { value, origin }) = resolver.nameservers.get(MAX_NAMESERVERS) {
         let message = format!(
@@ -82,6 +86,24 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         findings.push(Finding::fail(When::Reboot, message, fix).at(&set_at));
     }
     Ok(findings)
+}
+
+/// NetworkManager is set to put a local stub in the host's file, and has yet to.
+fn coming_stub(facts: &Facts) -> Option<Finding> {
+    let nm = facts.nm.known().filter(|nm| nm.resolver_script.is_none())?;
+    let config = nm.config.known().filter(|config| !config.stub_missing)?;
+    let Located { value: mode, origin } = config.dns.as_ref()?;
+    let in_force = nm.running.known().and_then(Option::as_ref).map(|running| &running.dns_mode);
+    let is_stub = ["dnsmasq", "systemd-resolved", "dnsconfd"].contains(&mode.as_str());
+    (is_stub && in_force != Some(mode) && Outlook::of(facts).ok()?.writes).then(|| {
+        let message = format!(
+            "with dns={mode}, the next boot puts a loopback nameserver in {RESOLV_CONF}, which \
+             inside a pod is the pod itself"
+        );
+        let fix = "Remove this line, or set the kubelet's resolvConf to \
+                   /run/NetworkManager/no-stub-resolv.conf.";
+        Finding::warn(When::Reboot, message, fix).at(origin)
+    })
 }
 
 fn too_long(kubelet: &Kubelet, search: &Located<Vec<String>>, when: When) -> Option<Finding> {

@@ -53,7 +53,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     for address in addresses {
         let names = match dns.pointer(*address) {
             Some(Answer::Found(names)) => names,
-            Some(Answer::Silent) if decides => {
+            Some(Answer::Silent) => {
                 return Err(Gap::unknown(format!("no answer for the PTR record of {address}")));
             }
             _ => continue,
@@ -86,5 +86,13 @@ fn is_made_up(name: &str, address: IpAddr) -> bool {
     const ZONES: [&str; 5] =
         [".internal", ".cloudapp.net", ".openstacklocal", ".novalocal", ".oraclevcn.com"];
     let spelled = address.to_string().replace(['.', ':'], "-");
-    first_label(name).ends_with(&spelled) || ZONES.iter().any(|zone| name.ends_with(zone))
+    // Hosting firms write the four numbers in either order, with dots, dashes or leading zeros.
+    let numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+    let numbers: Vec<u8> = numbers.collect();
+    let holds_address = matches!(address, IpAddr::V4(v4) if numbers.windows(4).any(|four| {
+        four.iter().eq(&v4.octets()) || four.iter().rev().eq(&v4.octets())
+    }));
+    holds_address
+        || first_label(name).ends_with(&spelled)
+        || ZONES.iter().any(|zone| name.ends_with(zone))
 }

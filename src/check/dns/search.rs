@@ -6,7 +6,9 @@ use crate::{
     config::Config,
     facts::{
         Facts, Gap, Origin, Topic, When,
-        dns::{Answer, Dns, RESOLV_CONF, ResolverFile, is_domain, normal_domain},
+        dns::{
+            Answer, Dns, OLD_SEARCH_LENGTH, RESOLV_CONF, ResolverFile, is_domain, normal_domain,
+        },
         host::{domain_of, first_label},
         nm::Outlook,
     },
@@ -21,8 +23,8 @@ The search list of `/etc/resolv.conf`, as glibc reads it. It fails when the
 list lacks a domain of `dns.expected_search`, or the domain that a short node
 name needs where names must resolve. It warns about a word that is no domain,
 and about a wildcard zone, which it finds by asking for
-`nodevet-wildcard-probe` under each domain. nm.dns-search covers the list after
-the next boot.
+`nodevet-wildcard-probe` under each domain, those of the pods' own resolver file
+included. nm.dns-search covers the list after the next boot.
 
 ## Why it matters
 Pods inherit the list, and try it before most outside names (`ndots:5`). A
@@ -53,7 +55,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     if let Some(first) = missing.first() {
         let (why, fix) = match file.search_limit.filter(|_| file.search.contains(first)) {
             Some(limit) => (
-                format!("this glibc reads only the first {limit} domains"),
+                format!(
+                    "this glibc reads only the first {limit} domains, in {OLD_SEARCH_LENGTH} characters"
+                ),
                 "Move it forward in the list.".into(),
             ),
             None => ("dns.expected_search asks for it".into(), how_to_add(facts, first)),
@@ -65,7 +69,11 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     }
 
     match need_answers(dns) {
-        Ok(()) => findings.extend(search.iter().filter_map(|name| wildcard(dns, name, &origin))),
+        Ok(()) => {
+            findings.extend(search.iter().filter_map(|name| wildcard(dns, name, &origin)));
+            let only_pods = facts.pod_search().filter(|(name, _)| !search.contains(name));
+            findings.extend(only_pods.filter_map(|(name, origin)| wildcard(dns, &name, origin)));
+        }
         Err(_) if !findings.is_empty() => {}
         Err(gap) if facts.live => return Err(gap),
         Err(_) => findings.push(Finding::note("only a live node can show a wildcard zone")),
@@ -160,9 +168,10 @@ fn how_to_add(facts: &Facts, domain: &str) -> String {
             let (profile, device) = device.map_or(("PROFILE", "DEVICE"), |d| (&d.uuid, &d.name));
             format!(
                 "Run `nmcli connection modify {} +ipv4.dns-search {domain}`, then \
-                 `nmcli device reapply {}`.",
+                 `nmcli device reapply {}`.{}",
                 shell_word(profile),
-                shell_word(device)
+                shell_word(device),
+                nm.map_or("", |nm| nm.after_reapply())
             )
         }
         None => format!(

@@ -1,6 +1,6 @@
 //! hostname.persistent
 
-use super::set_hostname;
+use super::{joined_name, set_hostname};
 use crate::{
     check::{Check, Finding, Outcome, Status},
     config::Config,
@@ -23,7 +23,8 @@ pub const CHECK: Check = Check {
 The name that the host has now, against the one that the next boot gives it:
 from `/etc/hostname` as systemd reads it, the kernel's command line,
 cloud-init's config and state, and then NetworkManager or a DHCP lease. It
-reads files and `uname`, and never wakes systemd-hostnamed.
+reads files and `uname`, asks DNS only where no name is static, and never
+wakes systemd-hostnamed.
 
 It fails when the node's name would change with the hostname, and warns when
 the node's name is pinned or there is no kubelet. A name from DHCP passes; one
@@ -35,10 +36,10 @@ certificate no longer matches: the API server refuses it, and the old Node
 stays NotReady.
 
 ## How to fix it
-Run `hostnamectl set-hostname` with the name that the node has now. Where
-cloud-init renames the host, set `preserve_hostname: true` in a file under
+Run `hostnamectl set-hostname` with the name that the node joined under.
+Where cloud-init renames the host, set `preserve_hostname: true` in a file under
 `/etc/cloud/cloud.cfg.d` and in any user data that sets that key.",
-    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm, Topic::Ptr],
     run,
 };
 
@@ -93,24 +94,25 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
     let stake = at_stake(facts, next);
     let keep = match &stake {
         Ok(Stake::Restores) => next,
+        Ok(Stake::Renames { joined: Some(name) }) if !name.eq_ignore_ascii_case(current) => name,
         _ => current,
     };
     let fix = match source {
-        Source::CloudInit(_) if keep == current => format!(
+        Source::CloudInit(_) if keep != next => format!(
             "Set `preserve_hostname: true` in a file under /etc/cloud/cloud.cfg.d (user data \
              overrides it), and run {}.",
             set_hostname(keep)
         ),
-        Source::CommandLine(_) if keep == current => format!(
+        Source::CommandLine(_) if keep != next => format!(
             "Remove the name from the kernel's command line, and run {}.",
             set_hostname(keep)
         ),
         _ => format!("Run {}.", set_hostname(keep)),
     };
     let mut status = Status::Warn;
-    if let Ok(Stake::Renames { certified }) = &stake {
+    if let Ok(Stake::Renames { .. }) = &stake {
         status = Status::Fail;
-        message += &match certified {
+        message += &match facts.kubelet.known().and_then(|k| k.certified_name.known()?.as_ref()) {
             Some(name) => {
                 format!("; the client certificate is for {name}, so the node cannot rejoin")
             }
@@ -127,10 +129,10 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
 /// What a new hostname does to the node.
 enum Stake<'a> {
     Nothing,
-    /// It is the name in the certificate again.
+    /// It is the name that the node joined under again.
     Restores,
     Renames {
-        certified: Option<&'a str>,
+        joined: Option<&'a str>,
     },
 }
 
@@ -139,8 +141,8 @@ fn at_stake<'a>(facts: &'a Facts, next: &str) -> Result<Stake<'a>, Gap> {
     if kubelet.node_name.get()?.source != NameSource::Hostname {
         return Ok(Stake::Nothing);
     }
-    Ok(match kubelet.certified_name.known().and_then(Option::as_deref) {
+    Ok(match joined_name(facts) {
         Some(name) if name.eq_ignore_ascii_case(next) => Stake::Restores,
-        certified => Stake::Renames { certified },
+        joined => Stake::Renames { joined },
     })
 }

@@ -1,12 +1,13 @@
 //! hostname.valid
 
-use super::set_hostname;
+use super::{joined_name, set_hostname};
 use crate::{
     check::{Check, Finding, Outcome},
     config::Config,
     facts::{
         Facts, Topic, When,
         host::{boot::Source, boot::next_name, is_placeholder},
+        kubelet::NameSource,
     },
 };
 
@@ -43,9 +44,10 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     {
         return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
     }
-    let certified = facts.kubelet.known().and_then(|k| k.certified_name.known()?.as_ref());
-    let mut own = written.map(|name| &name.value).into_iter().chain(certified);
-    let fix = match own.find(|name| !is_placeholder(name)) {
+    let saved = written.map(|name| &*name.value).filter(|name| !is_placeholder(name));
+    let node_name = facts.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
+    let is_pinned = node_name.is_some_and(|name| name.source != NameSource::Hostname);
+    let fix = match saved.filter(|_| is_pinned).or(joined_name(facts)).or(saved) {
         Some(name) => format!("Run {}.", set_hostname(name)),
         None => "Run `hostnamectl set-hostname NAME`, with the name that the node joined its \
                  cluster under, if it has."

@@ -57,10 +57,15 @@ pub fn next_name(facts: &Facts) -> Result<NextName, Gap> {
         .unwrap_or_else(|| named(default_name(host), Source::Nothing));
 
     let (static_name, booted) = (written.map(|name| &*name.value), kernel.name.as_deref());
-    if let Some(rename) = (inputs.cloud_init.as_ref())
-        .and_then(|cloud_init| cloud_init.rename(static_name, booted.unwrap_or_default()))
+    if let Some(cloud_init) = &inputs.cloud_init
+        && let Some(rename) = cloud_init.rename(static_name, booted.unwrap_or_default())
     {
-        fixed = Some(named(&rename.name, Source::CloudInit(rename.origin.clone())));
+        // Told to create no file, it still edits one; on the Red Hat family it does neither.
+        if !cloud_init.transient || written.is_some() && !cloud_init.reads_kernel {
+            fixed = Some(named(&rename.name, Source::CloudInit(rename.origin.clone())));
+        } else if written.is_some() {
+            return Ok(kernel);
+        }
         kernel = named(&rename.kernel, Source::CloudInit(rename.origin));
     }
 

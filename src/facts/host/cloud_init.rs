@@ -25,6 +25,8 @@ pub struct CloudInit {
     pub updates: bool,
     /// On the Red Hat family, `update_hostname` reads the kernel's name and not the file.
     pub reads_kernel: bool,
+    /// `create_hostname_file` is off.
+    pub transient: bool,
 }
 
 /// A name that cloud-init writes to `/etc/hostname`.

@@ -63,6 +63,11 @@ impl Host {
         Ok(name)
     }
 
+    pub fn lacks_static_name(&self) -> bool {
+        let written = self.static_name.known();
+        written.is_some_and(|name| name.as_ref().is_none_or(|name| is_placeholder(&name.value)))
+    }
+
     pub fn is_unnamed(&self, name: &str) -> bool {
         let chosen = self.static_name.known().is_none_or(Option::is_some);
         is_placeholder(name) || !chosen && self.default_name.as_deref() == Some(name)

@@ -35,7 +35,11 @@ impl Profile {
 
     /// Whether the device runs on it now.
     pub fn is_active_on(&self, device: &Device) -> bool {
-        device.file.as_ref() == Some(&self.path) || self.uuid.as_ref() == Some(&device.uuid)
+        // Before 1.12 it names no file, and a cloud image's ifcfg file has no UUID.
+        let only_by_name = self.uuid.is_none() && device.file.is_none() && !device.unsaved;
+        device.file.as_ref() == Some(&self.path)
+            || self.uuid.as_ref() == Some(&device.uuid)
+            || only_by_name && self.interface.as_ref() == Some(&device.name)
     }
 
     fn fits(&self, device: &Device, all: &[Device]) -> bool {
@@ -119,5 +123,19 @@ impl NetworkManager {
         let mut devices = self.booted(self.devices()?)?;
         devices.retain(|(_, device)| device.is_main || self.is_at_least([1, 30, 0]));
         Ok(devices)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_with_no_uuid_is_known_by_its_interface_where_no_file_is_named() {
+        let profile = Profile { interface: Some("eth0".into()), ..Profile::default() };
+        let device = Device { name: "eth0".into(), uuid: "made-up".into(), ..Device::default() };
+        assert!(profile.is_active_on(&device));
+        assert!(!profile.is_active_on(&Device { unsaved: true, ..device.clone() }));
+        assert!(!profile.is_active_on(&Device { file: Some("/other".into()), ..device }));
     }
 }

@@ -147,6 +147,8 @@ impl IpSettings {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Running {
+    /// The `dns` setting in force.
+    pub dns_mode: String,
     pub rc_manager: String,
     pub global: Option<GlobalDns>,
     /// Those that it has activated itself, the main one first.
@@ -186,6 +188,18 @@ pub struct Lease {
 impl NetworkManager {
     pub fn starts_at_boot(&self) -> bool {
         self.service.as_ref().is_some_and(|service| service.enabled)
+    }
+
+    /// The end of a fix that makes it rewrite the resolver file. OpenShift 3's script does not run
+    /// then, and the file is left without the node's dnsmasq.
+    pub fn after_reapply(&self) -> &'static str {
+        match self.resolver_script.as_deref() {
+            Some("99-origin-dns.sh") => {
+                " Then run `systemctl restart NetworkManager`, so that 99-origin-dns.sh puts the \
+                 node's own resolver back."
+            }
+            _ => "",
+        }
     }
 
     /// False where the version is not known.

@@ -90,5 +90,10 @@ pub fn without_dns(root: &Root) -> Option<Origin> {
     let is_local = |name: &str| {
         ["files", "myhostname", "mymachines"].contains(&name) || name.starts_with("mdns")
     };
-    hosts.sources.iter().all(|source| is_local(source.name)).then(|| file.origin(hosts.line))
+    // Unlike the others, `files` reports every name that it lacks as not found.
+    let ends = |source: &nsswitch::Source| {
+        source.name == "files" && source.actions.iter().any(|action| action == "notfound=return")
+    };
+    let reached = hosts.sources.split_inclusive(ends).next().unwrap_or_default();
+    reached.iter().all(|source| is_local(source.name)).then(|| file.origin(hosts.line))
 }

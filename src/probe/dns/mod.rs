@@ -36,7 +36,7 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Dns, Gap> {
         }
         let listed = move |root: &_| files::servers(root, &listed?, &local);
         let servers = context.read("the resolver's files", deadline, listed).await?;
-        let questions = questions(name.as_deref().ok(), host, &resolver?, own);
+        let questions = questions(name.as_deref().ok(), known, host, &resolver?, own);
         let deadline = deadline.min(Instant::now() + PATIENCE);
         let ask =
             |(listed, role, socket)| server::examine(listed, role, socket, &questions, deadline);
@@ -81,6 +81,7 @@ fn name(known: &Facts, host: &Host) -> Result<String, Gap> {
 
 fn questions(
     name: Option<&str>,
+    known: &Facts,
     host: &Host,
     file: &ResolverFile,
     own: Vec<IpAddr>,
@@ -92,6 +93,11 @@ fn questions(
         candidates.extend(search.iter().map(|domain| format!("{name}.{domain}")));
         let bare_first = name.matches('.').count() >= file.ndots;
         candidates.insert(if bare_first { 0 } else { candidates.len() }, name.to_owned());
+    }
+    for (domain, _) in known.pod_search() {
+        if is_domain(&domain) && !search.contains(&domain) {
+            search.push(domain);
+        }
     }
     // The cluster's own zone has no wildcard, and its server may be a pod that is down.
     search.retain(|domain| !domain.ends_with("cluster.local"));

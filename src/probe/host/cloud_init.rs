@@ -69,6 +69,7 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
         first_boot,
         updates: config.runs("update_hostname"),
         reads_kernel: red_hat,
+        transient: config.flag("create_hostname_file").is_some_and(|flag| !flag.value),
     }))
 }
 
@@ -146,7 +147,7 @@ impl Config {
             let Some(file) = optional(root, &path, format)? else { return Ok(()) };
             let text = file.text();
             if text.starts_with(header)
-                && ["hostname", "fqdn", "datasource_list", "distro"]
+                && ["hostname", "fqdn", "datasource_list", "distro", "cloud_init_modules"]
                     .iter()
                     .any(|key| text.contains(key))
             {

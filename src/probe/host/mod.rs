@@ -69,9 +69,8 @@ fn kernel_name(root: &Root) -> Result<String, Gap> {
 fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
     let file = match root.read(HOSTNAME, Format::Hostname) {
         Ok(file) => file,
-        Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
-            return Ok(None);
-        }
+        Err(error) if error.cause == Cause::Absent => return Ok(None),
+        Err(_) if root.resolve(HOSTNAME).is_ok_and(|to| to.path == "/dev/null") => return Ok(None),
         Err(error) => return Err(error.into()),
     };
     let text = file.text();

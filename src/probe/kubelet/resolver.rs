@@ -78,6 +78,8 @@ fn parse(file: &File, resolver: &mut Resolver) {
                 }
             },
             Some("search") => {
+                // The kubelet takes a comment for more domains, but its words may be anything.
+                let fields = fields.take_while(|word| !word.starts_with(['#', ';']));
                 let domains = fields.filter(|domain| *domain != ".").take(MAX_KEPT);
                 let value = domains.map(|domain| domain.trim_end_matches('.').to_owned()).collect();
                 resolver.search = Some(Located { value, origin: file.origin(line) });

@@ -90,7 +90,12 @@ impl Peer<'_> {
         let global = global_dns(get(&manager, "GlobalDnsConfiguration"));
         Ok(Seen {
             version: parse_version(get(&manager, "Version").text()),
-            running: Running { rc_manager, global, devices },
+            running: Running {
+                dns_mode: get(&dns, "Mode").text().into(),
+                rc_manager,
+                global,
+                devices,
+            },
             paths: paths.concat(),
         })
     }

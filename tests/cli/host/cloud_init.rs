@@ -65,3 +65,21 @@ fn unreadable_user_data_leaves_the_boot_unknown() {
     unreadable(&node, USER_DATA);
     node.check().has("hostname.persistent unknown reboot", USER_DATA).is("hostname.valid", "pass");
 }
+
+#[test]
+fn told_to_create_no_file_it_leaves_the_name_to_dhcp() {
+    let node = renamed();
+    node.remove("/etc/hostname")
+        .put("/proc/sys/kernel/hostname", "node1.example.test\n")
+        .put("/run/systemd/netif/leases/2", "HOSTNAME=node1.example.test\n");
+    node.check().has("hostname.persistent fail reboot", "to vm:");
+    node.put(DROP_IN, "create_hostname_file: false\n").check().is("hostname.persistent", "pass");
+}
+
+#[test]
+fn a_drop_in_can_take_the_module_away() {
+    let node = renamed();
+    node.put("/var/lib/cloud/data/previous-hostname", "node1.example.test");
+    node.check().has("hostname.persistent fail reboot", "to vm:");
+    node.put(DROP_IN, "cloud_init_modules: [ssh]\n").check().is("hostname.persistent", "pass");
+}

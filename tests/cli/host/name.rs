@@ -103,3 +103,23 @@ fn a_static_localhost_gives_way_to_dhcp_only_on_an_old_systemd() {
     node.put("/etc/os-release", "ID=rhel\nVERSION_ID=8.10\n");
     node.check().is("hostname.persistent", "pass");
 }
+
+#[test]
+fn the_fix_is_the_name_that_the_node_joined_under() {
+    let node = node();
+    node.put("/etc/hostname", "node2\n");
+    for (kernel, id) in [("typo", "hostname.persistent"), ("localhost", "hostname.valid")] {
+        let report = node.put("/proc/sys/kernel/hostname", kernel).check();
+        let fix = &report.get(id)["findings"][0]["fix"];
+        assert_eq!(fix, "Run `hostnamectl set-hostname node1.example.test`.");
+    }
+}
+
+#[test]
+fn something_else_in_the_files_place_is_unknown() {
+    let node = running();
+    node.remove("/etc/hostname").link("/etc/hostname", "hostname");
+    node.check()
+        .has("hostname.persistent unknown reboot", "loop")
+        .quiet_but(&["hostname.persistent"]);
+}

@@ -125,3 +125,26 @@ fn openshift_needs_it() {
     node.put("/etc/os-release", "ID=rhcos\nOPENSHIFT_VERSION=4.16\n");
     node.check().has("nm.running fail reboot", "disabled");
 }
+
+#[test]
+fn a_stub_that_the_next_boot_brings_reaches_the_pods() {
+    let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
+    node.put(config, "[main]\ndns=dnsmasq\n");
+    node.check()
+        .has(&format!("dns.resolv-conf warn reboot {config}:2"), "loopback")
+        .quiet_but(&["dns.resolv-conf"]);
+    node.append(config, "rc-manager=unmanaged\n").check().quiet_but(&[]);
+}
+
+#[test]
+fn a_fix_brings_back_the_resolver_of_openshift_3() {
+    let node = managed();
+    node.put("/etc/NetworkManager/dispatcher.d/99-origin-dns.sh", "").replace(
+        "/etc/resolv.conf",
+        "site.test",
+        "cluster.local",
+    );
+    let report = node.check();
+    let fix = report.get("nm.dns-search")["findings"][0]["fix"].as_str().unwrap();
+    assert!(fix.contains("systemctl restart NetworkManager"), "{fix}");
+}

@@ -85,3 +85,40 @@ fn finds_a_stale_entry_in_a_huge_hosts_file() {
     node.replace("/etc/hosts", "127.0.1.1 node1", "192.0.2.77 node1 NODE1");
     node.check().has("dns.address warn now /etc/hosts:100001", "192.0.2.77");
 }
+
+#[test]
+fn nsswitch_must_not_stop_at_the_hosts_file() {
+    let node = node();
+    node.put("/etc/nsswitch.conf", "hosts: files mdns4_minimal [NOTFOUND=return] dns\n");
+    node.check().quiet_but(&[]);
+    node.put("/etc/nsswitch.conf", "hosts: files [NOTFOUND=return] dns\n");
+    node.check().has("dns.fqdn warn now /etc/nsswitch.conf:1", "neither dns");
+}
+
+#[test]
+fn an_old_glibc_keeps_256_characters_of_the_list() {
+    let (node, long) = (node(), format!("{0}.{0}.test", "a".repeat(60)));
+    node.configure("dns.expected_search = ['corp.test']\n")
+        .put(FILE, format!("search {long} b{long} corp.test\nnameserver 192.0.2.1\n"));
+    node.check().is("dns.search", "pass");
+    node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7\n");
+    node.check().has("dns.search fail now", "256 characters");
+}
+
+#[test]
+fn a_masked_resolver_that_pods_use_too_is_one_finding() {
+    let (node, real) = (node(), "/run/systemd/resolve/resolv.conf");
+    node.put(real, "nameserver 192.0.2.1\n")
+        .link(FILE, real)
+        .link("/etc/systemd/system/systemd-resolved.service", "/dev/null")
+        .extra_args(&format!("--resolv-conf={real}"));
+    node.check().is("dns.resolv-conf", "fail").quiet_but(&["dns.resolv-conf"]);
+}
+
+#[test]
+fn a_comment_on_the_search_line_is_no_fact() {
+    let node = node();
+    node.put(FILE, "search example.test # key canary\nnameserver 192.0.2.1\n");
+    let facts = node.run(&["facts"]).stdout;
+    assert!(facts.contains("192.0.2.1") && !facts.contains("canary"));
+}

@@ -17,7 +17,7 @@ use crate::{
     facts::{
         Facts, Gap, Origin, Topic, When,
         dns::{is_domain, normal_domain},
-        nm::{Boot, Device, NetworkManager, Outlook, Profile, Settings},
+        nm::{Boot, Device, NetworkManager, Outlook, Profile, Settings, is_ovn_profile},
     },
 };
 
@@ -108,6 +108,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     }
     if findings.is_empty() {
         findings.extend(outlook.boots.iter().filter_map(|(device, at)| only_loaded(device, at)));
+    }
+    findings.iter_mut().for_each(|finding| finding.fix += nm.after_reapply());
+    if outlook.boots.iter().any(|(device, _)| device.file.as_deref().is_some_and(is_ovn_profile)) {
+        findings.push(Finding::note("each boot builds br-ex anew; its next list is not forecast"));
     }
     Ok(findings)
 }

@@ -55,7 +55,15 @@ pub(super) fn describe(
         ),
         Cause::Device(_, Step::OtherProfile) => (
             format!("it gives {name} this profile, and not the one in force"),
-            "Delete this profile, or raise the other's connection.autoconnect-priority.".into(),
+            // Deleting this one would leave the device none, if the other is not saved.
+            format!(
+                "To keep the one in force, run `{modify} connection.autoconnect yes \
+                 connection.autoconnect-priority {}`.",
+                match boot {
+                    Some(Boot::Profile(profile)) => profile.priority.clamp(0, 998) + 1,
+                    _ => 1,
+                }
+            ),
         ),
         Cause::Global => (
             "the global DNS settings on disk are not those in force".into(),

@@ -40,9 +40,13 @@ pub async fn examine(
         let pointers = join_all(others.filter(|ip| !ip.is_loopback()).map(pointer)).await;
         (answer, health, pointers)
     };
-    let decoys = join_all(questions.domains.iter().take(MAX_DOMAINS).map(async |domain| {
-        (domain.clone(), wire.addresses(&format!("{DECOY}.{domain}"), RecordType::A).await)
-    }));
+    let decoys = join_all(
+        questions
+            .domains
+            .iter()
+            .take(MAX_DOMAINS)
+            .map(async |domain| (domain.clone(), decoy(wire, domain).await)),
+    );
     let main = join_all(questions.main.map(pointer));
     let ((name, health, others), decoys, main) = tokio::join!(forward, decoys, main);
 
@@ -59,6 +63,18 @@ pub async fn examine(
         best => best.unwrap_or(health).max(health),
     };
     server
+}
+
+/// A wildcard that has only an IPv6 address shows first as a name without a record.
+async fn decoy(wire: Wire, domain: &str) -> Answer<IpAddr> {
+    let name = format!("{DECOY}.{domain}");
+    match wire.addresses(&name, RecordType::A).await {
+        Answer::NoRecord => match wire.addresses(&name, RecordType::AAAA).await {
+            found @ Answer::Found(_) => found,
+            _ => Answer::NoRecord,
+        },
+        other => other,
+    }
 }
 
 /// With the best that the server did. A healthy node needs only the first name.

@@ -30,6 +30,8 @@ fn zone(query: Message) -> Message {
         ("n1.example.test.", RecordType::AAAA) => RData::from(IpAddr::from(V6)),
         ("n1.example.test.", _) => RData::from(IpAddr::from(V4)),
         (name, RecordType::A) if name.ends_with(".apps.test.") => RData::from(IpAddr::from(V4)),
+        (name, RecordType::AAAA) if name.ends_with(".six.test.") => RData::from(IpAddr::from(V6)),
+        (name, _) if name.ends_with(".six.test.") => return reply,
         ("mail.example.test.", _) => return reply,
         ("n2.", _) => return with_code(reply, ResponseCode::Refused),
         _ => return with_code(reply, ResponseCode::NXDomain),
@@ -144,4 +146,11 @@ async fn what_came_in_time_is_kept() {
     let seen = ask(server, &["n1.example.test"], Duration::from_secs(2)).await;
     assert_eq!((seen.name, seen.health), (Some(Answer::Found(vec![V4.into()])), Health::Answers));
     assert_eq!(seen.pointers[&IpAddr::from(V4)], Answer::Silent);
+}
+
+#[tokio::test]
+async fn finds_a_wildcard_that_has_only_an_ipv6_address() {
+    let server = serve(HONEST, SILENT, Duration::ZERO).await;
+    let wire = Wire { server, deadline: Instant::now() + LONG };
+    assert_eq!(decoy(wire, "six.test").await, Answer::Found(vec![V6.into()]));
 }
