@@ -21,10 +21,11 @@ pub fn scrub(word: &str) -> String {
     scrub_url(word)
 }
 
-/// A URL with its user, password and query hidden. Other text comes back unchanged.
+/// A URL, with or without a scheme, with its user, password and query hidden. Other text comes back
+/// unchanged.
 pub fn scrub_url(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else {
-        return text.to_owned();
+        return scrub_schemeless(text);
     };
     // The last `@`, since people paste passwords that hold `@`, `/` or `?` unescaped.
     let rest = match rest.rsplit_once('@') {
@@ -34,6 +35,22 @@ pub fn scrub_url(text: &str) -> String {
     match rest.split_once('?') {
         Some((path, _)) => format!("{scheme}://{path}?{HIDDEN}"),
         None => format!("{scheme}://{rest}"),
+    }
+}
+
+/// `NAME=user:password@host/path?name=value`, but not `image:tag@sha256:digest` or a file's name.
+fn scrub_schemeless(text: &str) -> String {
+    let image = text.split_once("@sha256:").map_or(text, |(image, _)| image);
+    let login = image.rfind('@').and_then(|at| Some((text[..at].split_once(':')?.0, &text[at..])));
+    let text = match login.filter(|_| !text.starts_with('/')) {
+        Some((user, host)) => {
+            format!("{}{HIDDEN}{host}", user.find('=').map_or("", |at| &user[..=at]))
+        }
+        None => text.to_owned(),
+    };
+    match text.split_once('?').filter(|(_, query)| query.contains('=')) {
+        Some((path, _)) => format!("{path}?{HIDDEN}"),
+        None => text,
     }
 }
 
@@ -47,11 +64,21 @@ mod tests {
         assert_eq!(scrub("a=b,password=x"), "a=b,password=[hidden]");
         assert_eq!(scrub("PROXY=http://u:p@s/s@proxy:80"), "PROXY=http://[hidden]@proxy:80");
         assert_eq!(scrub("https://host/path?sig=abc"), "https://host/path?[hidden]");
+        assert_eq!(scrub("PROXY=u:p@s=s@proxy:80"), "PROXY=[hidden]@proxy:80");
+        assert_eq!(scrub("u:p@host/image@sha256:ab"), "[hidden]@host/image@sha256:ab");
+        assert_eq!(scrub("host/path?sig=abc"), "host/path?[hidden]");
     }
 
     #[test]
     fn keeps_the_rest() {
-        for word in ["zone=east", "unix:///run/crio.sock", "plain"] {
+        for word in [
+            "zone=east",
+            "unix:///run/crio.sock",
+            "plain",
+            "pause:3@sha256:ab",
+            "/a:b@c",
+            "root@host",
+        ] {
             assert_eq!(scrub(word), word);
         }
     }

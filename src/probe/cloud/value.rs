@@ -36,6 +36,7 @@ pub fn setting(root: &Root, kind: Type, text: &str, line: u32) -> Option<Setting
     // A slip in indentation or quoting can join the next line, and its secret, to this value.
     let tame = |c: char| c.is_alphanumeric() || " -_.,()".contains(c);
     let value = match kind {
+        Type::Bool if text.len() > "false".len() => None,
         Type::Shown | Type::Bool if text.len() <= 90 && text.chars().all(tame) => Some(text.into()),
         Type::Shown => Some(HIDDEN.into()),
         // Of an address, only the version of the API counts.

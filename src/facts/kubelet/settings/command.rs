@@ -186,6 +186,8 @@ fn harmless_value(name: &str, kind: &str, value: &str) -> String {
     // Bad quoting can glue further flags to a value.
     usual.unwrap_or_else(|| match value.split_once(" --") {
         Some((head, _)) => format!("{} --{HIDDEN}", scrub_url(head)),
+        // So can a `\` at the end of a line, to the next variable.
+        None if kind == "string" => scrub(value),
         None => scrub_url(value),
     })
 }
@@ -196,14 +198,20 @@ fn harmless_word(word: &str) -> String {
     let (name, value) = first.split_once('=').unwrap_or((first, ""));
     let bare_name = name.trim_start_matches(|c: char| !c.is_alphanumeric());
     let is_flag = catalog::FLAGS.knows(bare_name);
-    let is_pair = !value.trim_matches('=').is_empty() && !name.starts_with('-');
+    let has_value = !value.trim_matches('=').is_empty();
+    // A variable may hold a secret under any name.
+    let is_variable = has_value
+        && !value.starts_with('-')
+        && name.len() > 1
+        && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    let is_pair = has_value && !is_variable && !name.starts_with('-');
     let is_plain = first.starts_with('/')
         || go::ip(first).is_some()
         || go::boolean(first).is_some()
         || first.len() <= 5;
     let mut shown = if is_flag && !is_secret_name(name) || is_pair || is_plain {
         scrub(first)
-    } else if is_flag || name.starts_with('-') && name.len() < first.len() {
+    } else if is_flag || is_variable || name.starts_with('-') && name.len() < first.len() {
         format!("{name}={HIDDEN}")
     } else {
         return HIDDEN.into();
@@ -270,6 +278,10 @@ mod tests {
             "--manifest-url-header=Authorization: Bearer canary",
             "--manifest-url-header=X-Id:canary",
             "--manifest-url=https://user:canary@host/?sig=canary",
+            "--manifest-url=user:canary@host/?sig=canary",
+            "--hostname-override=node1TOKEN=canary",
+            "--v=2 LICENSE=canary",
+            "--v=2 https_proxy=user:canary@proxy",
             "--max-pods --join=canary",
             "--v=2~--join~canary",
         ] {

@@ -107,6 +107,7 @@ mod tests {
             "staticPodURLHeader: {Authorization: [Bearer canary]}",
             "staticPodURLHeader: canary",
             "staticPodURL: https://user:canary@host/",
+            "tracing: {endpoint: 'user:canary@host:4317'}",
             "users: [{user: {token: canary}}]",
             "authentication: {token: canary}",
             "{token:canary}",

@@ -23,7 +23,9 @@ pub struct Settings {
     pub command: CommandLine,
     /// `--config`, then the files of `--config-dir`, in the order that they apply.
     pub configs: Vec<ConfigFile>,
-    /// The names, never the values, of the variables in its environment.
+    /// The names, never the values, of the variables in its environment. Not shown, since a line of
+    /// base64 reads as a name too.
+    #[serde(skip)]
     pub environment: Vec<String>,
 }
 
