@@ -29,10 +29,8 @@ pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
         Subject::File { path, key: None } => path.clone(),
     };
     // What a secret is held against is a secret too.
-    let wanted = |text: &str| match outcome.found {
-        Found::Harmless(_) => scrub(text),
-        _ => "what the rule gives".into(),
-    };
+    let wanted =
+        |text: &str| if outcome.quotable { scrub(text) } else { "what the rule gives".into() };
     let should = match &rule.test {
         Test::Equals(items) => format!("equal {}", wanted(&items.join(", "))),
         Test::Contains(text) => format!("contain {}", wanted(text)),

@@ -130,7 +130,8 @@ impl Comparison<'_> {
         let new = reading.parse(digester, path);
         let nothing = Record::nothing(new.format);
         let old = old.or(is_new.then_some(&nothing));
-        let Some((old, file)) = old.and_then(|old| Some((old, diff::between(path, old, &new)?)))
+        let Some((old, file)) =
+            old.and_then(|old| Some((old, diff::between(digester, path, old, &new)?)))
         else {
             return self.adopt(state, path, new);
         };

@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::record::{FILE, Line, NOTHING, Record};
+use super::record::{Digester, FILE, Line, NOTHING, Record};
 use crate::facts::drift::{Change, Drifted, Kind};
 
 /// For one file. The rest are counted.
 const MOST_CHANGES: usize = 200;
 
-pub fn between(path: &str, old: &Record, new: &Record) -> Option<Drifted> {
+pub fn between(digester: &Digester, path: &str, old: &Record, new: &Record) -> Option<Drifted> {
     let (before, after) = (&old.outside, &new.outside);
     let is_void = |record: &Record| record.outside.is == NOTHING && record.outside.link.is_none();
     let kind = match (is_void(old), is_void(new)) {
@@ -34,7 +34,7 @@ pub fn between(path: &str, old: &Record, new: &Record) -> Option<Drifted> {
     }
     // Equal bytes mean the same, however another release may have read them.
     if after.is == FILE && before.bytes != after.bytes {
-        file.contents(old, new);
+        file.contents(digester, old, new);
     }
     (kind == Kind::Added || !file.changes.is_empty()).then_some(file)
 }
@@ -57,15 +57,15 @@ impl Drifted {
         }
     }
 
-    fn contents(&mut self, old: &Record, new: &Record) {
+    fn contents(&mut self, digester: &Digester, old: &Record, new: &Record) {
         let was_file = old.outside.is == FILE;
         let syntax = |record: &Record| match &record.error {
             Some(error) => format!("does not parse ({error})"),
             None => "parses".to_owned(),
         };
         match (&old.settings, &new.settings) {
-            (Some(old), Some(new)) => self.settings(old, new),
-            (_, Some(new)) if !was_file => self.settings(&[], new),
+            (Some(old), Some(new)) => self.settings(digester, old, new),
+            (_, Some(new)) if !was_file => self.settings(digester, &[], new),
             _ if old.error.is_some() != new.error.is_some() => {
                 self.about("(syntax)", was_file.then(|| syntax(old)).as_ref(), Some(&syntax(new)));
             }
@@ -81,7 +81,7 @@ impl Drifted {
     }
 
     /// Walks two sorted lists side by side.
-    fn settings(&mut self, old: &[Line], new: &[Line]) {
+    fn settings(&mut self, digester: &Digester, old: &[Line], new: &[Line]) {
         let (mut old, mut new) = (old.iter().peekable(), new.iter().peekable());
         loop {
             let order = match (old.peek(), new.peek()) {
@@ -91,7 +91,7 @@ impl Drifted {
                 (None, Some(_)) => Ordering::Greater,
             };
             let (before, after) = (old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge()));
-            if before.map(Line::value) != after.map(Line::value) {
+            if before.zip(after).is_none_or(|(a, b)| !a.agrees_with(b, digester, &self.path)) {
                 self.push(|| Change {
                     key: before.or(after).map_or("", Line::key).to_owned(),
                     kind: kind(before.is_some(), after.is_some()),

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const PER_NODE: &str = "address dnsip healthzbindaddress hostnameoverride masterkubeconfig nodeip \
-    nodelabel nodelabels nodename providerid";
+    nodelabel nodelabels nodename podcidr providerid";
 
 /// What the digests need of the facts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

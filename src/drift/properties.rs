@@ -24,7 +24,8 @@ fn record(format: Format, text: &str) -> Record {
 }
 
 fn changes(format: Format, old: &str, new: &str) -> Vec<String> {
-    let file = diff::between("/file", &record(format, old), &record(format, new));
+    let file =
+        diff::between(&Digester::new("key"), "/file", &record(format, old), &record(format, new));
     file.iter().flat_map(|file| &file.changes).map(ToString::to_string).collect()
 }
 
@@ -297,6 +298,57 @@ fn an_order_or_a_type_that_matters_is_drift() {
         let changes = changes(format, old, new);
         assert!(changes.iter().any(|change| change == says), "{says}: {changes:?}");
     }
+}
+
+#[test]
+fn everyday_values_are_shown() {
+    for (format, text, value) in [
+        (Format::EnvFile, "A=--authentication-token-webhook=§", "false"),
+        (Format::EnvFile, "A=--cni-bin-dir=§", "/opt/cni"),
+        (Format::EnvFile, "A=--feature-gates=§", "BoundServiceAccountTokenVolume=true"),
+        (Format::EnvFile, "A=--register-with-taints=§", "key=value:NoSchedule"),
+        (Format::EnvFile, "A=--pod-infra-container-image=§", "r.test/pause@sha256:ab"),
+        (Format::Yaml, "authentication: {webhook: {cacheTTL: §}}", "2m0s"),
+        (Format::Yaml, "featureGates: {KubeletCredentialProviders: §}", "true"),
+        (Format::Yaml, "registerWithTaints: [{key: a, effect: §}]", "NoExecute"),
+        (Format::Yaml, "kubeletArguments: {pods-per-core: ['§']}", "10"),
+        (Format::Yaml, "podCIDR: §", "10.0.0.0/24"),
+        (Format::Yaml, "location: §", "West US 2"),
+        (Format::Fstab, "/swap none swap §", "pri=1"),
+        (Format::Ini, "net.ipv4.ip_forward = §", "1"),
+        (Format::Ini, "[plugins.\"io.containerd.cri\"]\nSystemdCgroup = §", "true"),
+    ] {
+        let said = changes(format, "", &text.replace('§', value)).join("\n");
+        assert!(said.contains(value) && !said.contains('#'), "{text}: {said}");
+    }
+}
+
+#[test]
+fn a_secret_under_a_harmless_key_is_not_stored() {
+    for (format, text) in [
+        (Format::Yaml, "client-key: LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktcanary"),
+        (Format::Yaml, "tenantId: Qx8-canary"),
+        (Format::Yaml, "staticPodURL: https://host/canary"),
+        (Format::Yaml, "staticPodURLHeader: {A: [canary]}"),
+        (Format::Yaml, "maxPods: canary"),
+        (Format::EnvFile, "A=--hostname-override=a\\\nB=canary"),
+        (Format::EnvFile, "A=--storage-driver-password=canary"),
+        (Format::EnvFile, "A=--pod-infra-container-image=u:canary@r.test/pause@sha256:ab"),
+    ] {
+        let stored = serde_json::to_string(&record(format, text)).unwrap();
+        assert!(!stored.contains("canary"), "{stored}");
+    }
+}
+
+#[test]
+fn a_value_that_another_release_hid_is_no_drift() {
+    let (digester, shown) = (Digester::new("key"), record(Format::Yaml, "location: a"));
+    let stored = serde_json::to_string(&record(Format::Yaml, "location: a # why")).unwrap();
+    let digest = digester.digest(["/file", "location", "a"]);
+    let hidden = serde_json::from_str(&stored.replace("=a", &format!("={digest}"))).unwrap();
+    let between = |old, new| diff::between(&digester, "/file", old, new);
+    assert_eq!((between(&hidden, &shown), between(&shown, &hidden)), (None, None));
+    assert!(between(&hidden, &record(Format::Yaml, "location: b")).is_some());
 }
 
 /// Every slip of one character, anywhere but in the secret.

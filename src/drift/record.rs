@@ -84,6 +84,15 @@ impl Line {
         self.text.split_once('=').map_or("", |(_, value)| value)
     }
 
+    /// Whether both have one value, though one release may show it and another hide it.
+    pub fn agrees_with(&self, other: &Self, digester: &Digester, path: &str) -> bool {
+        let hides = |hidden: &Self, shown: &Self| {
+            hidden.value().starts_with('#')
+                && hidden.value() == digester.digest([path, shown.key(), shown.value()])
+        };
+        self.value() == other.value() || hides(self, other) || hides(other, self)
+    }
+
     pub fn shown(&self) -> Option<String> {
         Some(self.value()).filter(|value| !value.starts_with('#')).map(str::to_owned)
     }

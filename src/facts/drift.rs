@@ -98,6 +98,9 @@ pub struct Expectation {
     pub holds: bool,
     pub origin: Option<Origin>,
     pub found: Found,
+    /// Whether what the rule holds the value against is known to be no secret.
+    #[serde(skip)]
+    pub quotable: bool,
 }
 
 /// What a rule found, in as much detail as is safe.

@@ -7,7 +7,7 @@ use super::{
     meaning::{self, Setting, Value},
 };
 use crate::{
-    config::expect::{Subject, Test, regex},
+    config::expect::{Rule, Subject, Test, regex},
     facts::{
         Fact, Facts, Gap, Located, Origin,
         drift::{Expectation, Found},
@@ -31,13 +31,13 @@ pub async fn probe(context: &Context, known: &Facts) -> BTreeMap<String, Fact<Ex
     for rule in &context.config.expect {
         let outcome = match rule.subject.clone() {
             Subject::Fact(fact, name) => {
-                of_fact(known, fact, &name, &rule.test).map(|it| judge(&rule.test, it))
+                of_fact(known, fact, &name, &rule.test).map(|it| judge(rule, it))
             }
             Subject::File { path, key } => {
-                let (test, format) = (rule.test.clone(), formats.get(&path).copied());
+                let (rule, format) = (rule.clone(), formats.get(&path).copied());
                 let what = format!("the file of {}", rule.id());
                 let look = move |root: &Root| {
-                    Ok(judge(&test, of_file(root, &path, format, key.as_deref(), &test)?))
+                    Ok(judge(&rule, of_file(root, &path, format, key.as_deref(), &rule.test)?))
                 };
                 context.read(&what, context.last_deadline(), look).await
             }
@@ -47,7 +47,8 @@ pub async fn probe(context: &Context, known: &Facts) -> BTreeMap<String, Fact<Ex
     outcomes
 }
 
-fn judge(test: &Test, Sighting { value, harmless, origin }: Sighting) -> Expectation {
+fn judge(rule: &Rule, Sighting { value, harmless, origin }: Sighting) -> Expectation {
+    let (test, quotable) = (&rule.test, wants_harmless(rule));
     let value = match value {
         Ok(value) => value,
         Err(why) => {
@@ -55,6 +56,7 @@ fn judge(test: &Test, Sighting { value, harmless, origin }: Sighting) -> Expecta
                 holds: *test == Test::Absent,
                 origin,
                 found: Found::Nothing(why),
+                quotable,
             };
         }
     };
@@ -71,7 +73,25 @@ fn judge(test: &Test, Sighting { value, harmless, origin }: Sighting) -> Expecta
         Test::Absent => false,
     };
     let found = if harmless { Found::Harmless(value.render()) } else { Found::Hidden };
-    Expectation { holds, origin, found }
+    // An empty value is harmless under any key, and so says nothing about its key.
+    let quotable = quotable || harmless && !joined.is_empty();
+    Expectation { holds, origin, found, quotable }
+}
+
+/// Whether the rule's own value would be shown if the node had it.
+fn wants_harmless(rule: &Rule) -> bool {
+    let wanted = match &rule.test {
+        Test::Equals(items) => Value::list(items),
+        Test::Contains(text) | Test::Matches(text) => Value::list([text]),
+        Test::Present | Test::Absent => return true,
+    };
+    let key = match &rule.subject {
+        Subject::Fact("kubelet.flag.", name) => format!("--{name}"),
+        Subject::Fact("kubelet.config.", key) | Subject::File { key: Some(key), .. } => key.clone(),
+        Subject::Fact(..) => return true,
+        Subject::File { key: None, .. } => return false,
+    };
+    Setting::new(key.split(['.', ' ']), wanted).is_harmless(Format::Yaml)
 }
 
 fn asks_only_presence(test: &Test) -> bool {

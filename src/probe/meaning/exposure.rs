@@ -3,10 +3,20 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use super::{Setting, Value};
+use super::{
+    Setting, Value,
+    shape::{
+        is_clean, is_id, is_one_value, is_plain_mount, is_program, is_quantity, is_setting_name,
+        is_switch, is_worded,
+    },
+};
 use crate::{
+    facts::kubelet::settings::{
+        catalog::{CONFIG, FLAGS, GATES},
+        member_path,
+    },
     probe::Format,
-    syntax::secret::{is_secret_name, scrub},
+    syntax::secret::is_secret_name,
 };
 
 const LONGEST_NAME: usize = 128;
@@ -23,13 +33,13 @@ const TEXTS: &str = "aadclientcertpath after agentpool allowedunsafesysctls anon
     dnsrecursiveresolvconf dnssearch domain domainname enforcenodeallocatable environmentfile \
     evictionhard evictionsoft featuregates fqdn gateway hairpinmode hostname hostnamemode \
     hostnameoverride idlike ignoreautodns imagecredentialproviderbindir \
-    imagecredentialproviderconfig imageserviceendpoint interfacename ipaddr ipv6domain killmode \
+    imagecredentialproviderconfig imageserviceendpoint interfacename ipaddr ipv6domain k3surl killmode \
     kind kubeconfig kubereserved loadbalancersku location manageetchosts masterkubeconfig \
     memorymanagerpolicy netmask networkplugin networkpluginname nmcontrolled nodeip nodelabel \
     nodelabels nodename nodetaint noproxy onboot partof peerdns podinfracontainerimage \
     podmanifestpath preferfqdnoverhostname preservehostname primaryavailabilitysetname \
     primaryscalesetname providerid rcmanager region registerwithtaints requiredby requires \
-    resolvconf resourcegroup restart rootdir routetablename runtimecgroups search searchorder \
+    resolvconf resourcegroup restart rootdir routetablename runtimecgroups sandboximage search searchorder \
     securitygroupname staticpodpath subnetname subscriptionid swapbehavior systemcgroups systemreserved \
     tenantid tenantname tlscertfile tlsciphersuites tlsminversion tlsprivatekeyfile topologymanagerpolicy \
     unmanageddevices versionid vmtype vnetname vnetresourcegroup volumeplugindir wantedby wants";
@@ -37,13 +47,24 @@ const TEXTS: &str = "aadclientcertpath after agentpool allowedunsafesysctls anon
 /// The same, for keys that are harmless only in their place: the end of the whole key.
 const PLACED: &str = "authorization.mode cluster.server connection.id connection.type \
     connection.uuid ipv4.address1 ipv4.addresses ipv4.method ipv6.address1 ipv6.addresses \
-    ipv6.method main.plugins service.slice service.type --address --config";
+    ipv6.method main.plugins service.slice service.type service.user --address --config";
 
 /// Parts of keys, or of the key above, whose value is harmless if it is a switch or a quantity.
 const MEASURES: &str = "accounting backoff burst cgroupsperqos delegate disable enable eviction \
-    failswapon featuregates frequency insecure interval isolation level limit managed max mtu percent \
-    period port prefix priority protect qps register reserved restartsec rotate serialize \
-    servertlsbootstrap threshold timeout useinstance useoctavia verbosity";
+    failswapon featuregates frequency insecure interval isolation level limit managed max mtu \
+    oomscore percent period port prefix priority protect qps quota register reserved restartsec \
+    rotate serialize servertlsbootstrap threshold timeout useinstance useoctavia verbosity";
+
+/// Keys whose text is made of `name=value` pairs.
+const PAIRS: &str = "defaultnodeselector evictionhard evictionsoft featuregates kubereserved \
+    nodelabel nodelabels nodetaint registerwithtaints systemreserved unmanageddevices";
+
+const SYSCTLS: [&str; 4] = ["fs.", "kernel.", "net.", "vm."];
+
+/// The types, in `data/`, of the kubelet's settings that are no switch or quantity.
+const TEXT_KINDS: &str = "*string ip list pair pairs string strings thresholds";
+/// How the kubelet's only settings that can carry credentials begin.
+const KUBELET_SECRETS: [&str; 3] = ["manifest-url", "staticPodURL", "storage-driver"];
 
 /// Keys that often stand without a value, and sections that only sound secret.
 const FAMILIAR: &str = "args authentication authorization command kubeletarg keyfile";
@@ -80,7 +101,7 @@ impl Setting {
         let last = self.key.iter().rposition(|part| !part.starts_with('(')).unwrap_or(0);
         let mut inside_secret = false;
         super::join(self.key.iter().enumerate().map(|(index, part)| {
-            let familiar = || holds_text(part) || listed(FAMILIAR, part);
+            let familiar = || holds_text(part) || listed(FAMILIAR, part) || GATES.knows(part);
             let stands_alone = self.bare && index == last && !is_setting_name(part);
             let shown = part.len() <= LONGEST_NAME
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:+\"() ".contains(c))
@@ -106,96 +127,42 @@ impl Setting {
             return format != Format::Fstab
                 || self.key != ["other"] && items.into_iter().all(is_plain_mount);
         }
-        let Some(name) = self.key.last().filter(|_| !self.key.iter().any(|p| sounds_secret(p)))
-        else {
+        let Some(name) = self.key.last() else { return false };
+        let kind = self.kubelet_kind();
+        if kind.is_none() && self.key.iter().any(|part| sounds_secret(part)) {
             return false;
-        };
+        }
         if let Value::Words(words) = &self.value {
             return name == "ExecStart" && words.iter().enumerate().all(is_program);
         }
         let whole = super::join(&self.key).to_ascii_lowercase();
-        if holds_text(name) || PLACED.split(' ').any(|end| whole.ends_with(end)) {
-            // A second word is most often the next line, joined by a slip. `West US` is not.
-            let is_prose = |item: &str| {
-                item.starts_with(char::is_uppercase)
-                    && item.chars().all(|c| c.is_ascii_alphabetic() || c == ' ')
-            };
-            let certified = name.ends_with("-data");
-            return match (certified, &self.value) {
-                (true, value) => matches!(value, Value::List(_)),
-                _ => items.iter().all(|item| !item.contains(' ') || is_prose(item)),
+        if holds_text(name)
+            || PLACED.split(' ').any(|end| whole.ends_with(end))
+            || kind.is_some_and(|kind| TEXT_KINDS.split(' ').any(|text| text == kind))
+        {
+            let has_pairs = listed(PAIRS, name) || matches!(kind, Some("pair" | "pairs"));
+            return match &self.value {
+                value if name.ends_with("-data") => matches!(value, Value::List(_)),
+                // They stand beside the secret, and so get it by a slip.
+                _ if listed("subscriptionid tenantid", name) => items.into_iter().all(is_id),
+                _ => items.iter().all(|item| is_one_value(item, has_pairs)),
             };
         }
         let near = Vec::from_iter(self.key.iter().rev().take(2).map(|part| plain_name(part)));
-        let measured = MEASURES.split(' ').any(|mark| near.iter().any(|name| name.contains(mark)));
-        (measured || near[0] == "v") && items.iter().all(|item| is_measure(item))
+        let measured = kind.is_some()
+            || SYSCTLS.iter().any(|start| name.starts_with(start))
+            || MEASURES.split(' ').any(|mark| near.iter().any(|name| name.contains(mark)));
+        items.iter().all(|item| is_switch(item) || measured && is_quantity(item))
     }
-}
 
-/// Whether a name is shaped as variables and unit settings are, and secrets seldom: `NO_PROXY`,
-/// `ExecStart`.
-fn is_setting_name(name: &str) -> bool {
-    name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
-        || name.starts_with("Exec")
-        || name == "Environment"
-}
-
-/// Whether a key is made of words, as generated secrets are not.
-fn is_worded(name: &str) -> bool {
-    if name.starts_with('(') && name.ends_with(')') && name.len() < 16 {
-        return true;
+    /// The type of a flag or a config key that a kubelet has, unless it may hold a secret.
+    fn kubelet_kind(&self) -> Option<&'static str> {
+        let (table, name) = match self.key.as_slice() {
+            [.., flag] if flag.starts_with("--") => (&FLAGS, flag[2..].to_owned()),
+            [list, flag] if list == "kubeletArguments" => (&FLAGS, flag.clone()),
+            path => (&CONFIG, path.iter().fold(String::new(), |at, part| member_path(&at, part))),
+        };
+        let is_secret = KUBELET_SECRETS.iter().any(|start| name.starts_with(start));
+        table.look_up(&name, None).kind().filter(|_| !is_secret)
     }
-    let is_word = |word: &str| {
-        let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        let humps = letters
-            .as_bytes()
-            .windows(2)
-            .filter(|p| p[0].is_ascii_lowercase() && p[1].is_ascii_uppercase());
-        let flat =
-            letters == letters.to_ascii_lowercase() || letters == letters.to_ascii_uppercase();
-        matches!(&*word.to_ascii_lowercase(), "k3s" | "k8s" | "ipv6init")
-            || letters.chars().all(|c| c.is_ascii_alphabetic())
-                && word.len() - letters.len() <= 3
-                && if flat { letters.len() <= 20 } else { humps.count() * 5 <= letters.len() + 1 }
-    };
-    name.trim_matches('"').trim_end_matches('+').split(['-', '_', '.', '/']).all(is_word)
-}
-
-/// No credentials in a URL, no secret assignment, no comment or line that the value swallowed.
-fn is_clean(text: &str) -> bool {
-    let is_port = |rest: &str| {
-        let port = rest.split('/').next().unwrap_or_default();
-        port.ends_with(']') || port.parse::<u16>().is_ok()
-    };
-    let has_safe_colons = |word: &str| match word.split_once("://") {
-        Some((_, rest)) => rest.rsplit_once(':').is_none_or(|(_, rest)| is_port(rest)),
-        None => word.rsplit_once(':').is_none_or(|(name, _)| !is_secret_name(name)),
-    };
-    !text.contains(|c: char| c.is_control() || "@?#".contains(c))
-        && !text.starts_with(';')
-        && text.split([' ', ',']).all(|word| scrub(word) == word && has_safe_colons(word))
-}
-
-/// A mount's options may carry credentials under any name.
-fn is_plain_mount(text: &str) -> bool {
-    let tags = ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="];
-    let rest = tags.iter().find_map(|tag| text.strip_prefix(tag)).unwrap_or(text);
-    !rest.contains('=') && !is_secret_name(rest)
-}
-
-fn is_program((index, word): (usize, &String)) -> bool {
-    let variable = word.strip_prefix('$').map(|name| name.trim_matches(['{', '}']));
-    variable.is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
-        || (word.starts_with('/')
-            && !word.contains(' ')
-            && (index == 0 || word.ends_with("/kubelet")))
-        || matches!(word.as_str(), "agent" | "server" | "kubelet" | "start" | "node")
-}
-
-/// Such as `true`, `110`, `1m30s`, `100Mi` or `10%`.
-fn is_measure(text: &str) -> bool {
-    let is_quantity = text.len() <= 12
-        && text.starts_with(|c: char| c.is_ascii_digit() || c == '-')
-        && text.chars().all(|c| c.is_ascii_digit() || "-.%hmsnukKMGTi".contains(c));
-    is_quantity || listed("true false yes no on off infinity", text) && text.len() <= 8
 }

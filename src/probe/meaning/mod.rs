@@ -6,6 +6,7 @@ mod certificate;
 mod exposure;
 mod guess;
 mod ini;
+mod shape;
 mod tables;
 mod tree;
 mod unit;

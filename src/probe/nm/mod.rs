@@ -56,7 +56,9 @@ fn read(root: &Root) -> Result<NetworkManager, Gap> {
     let config = config::read(root, version);
     let profiles = config.as_ref().map_err(Gap::clone).and_then(|(_, at)| profiles::read(root, at));
     let is_script = |name: &&str| {
-        root.exists(&format!("/etc/NetworkManager/dispatcher.d/{name}")).unwrap_or(false)
+        let path = format!("/etc/NetworkManager/dispatcher.d/{name}");
+        root.watch(&path, Format::Opaque);
+        root.exists(&path).unwrap_or(false)
     };
     let flags = root.with_file(RESOLV_CONF, |file, _| Ok(ioctl_getflags(&file)?));
     Ok(NetworkManager {

@@ -155,3 +155,17 @@ fn a_waived_finding_stays_visible_and_comes_back() {
     assert_eq!(node.configure(&waiver("2001-01-01")).run(&args).code, 1);
     assert_eq!(node.configure(&waiver("2999-01-01")).extra_args("--v=2").run(&args).code, 1);
 }
+
+#[test]
+fn a_rule_is_quoted_only_under_a_harmless_key() {
+    let rules = [
+        rule("empty", "file = '/opt/a.env'; key = 'TOKEN'; equals = 'canary'"),
+        rule("unset", "fact = 'kubelet.flag.pods-per-core'; equals = 7"),
+    ];
+    let node = Node::kubeadm("1.34.3");
+    node.put("/opt/a.env", "TOKEN=\n")
+        .configure(&rules.concat())
+        .check()
+        .has("expect.empty fail now", "should equal what the rule gives, but it is empty")
+        .has("expect.unset fail now", "should equal 7, but it is not set");
+}
