@@ -18,6 +18,7 @@ mod tests;
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 
 use self::{
     digests::Sources,
@@ -29,12 +30,19 @@ use self::{
 use crate::{
     config::Config,
     facts::{Facts, Gap, drift::Drift},
-    probe::{Context, Format, Root, Stamp},
+    probe::{Context, Format, Root, Stamp, stall},
 };
+
+#[derive(Default)]
+pub struct Memory {
+    kept: Kept,
+    /// From the last comparison, which may end after its run has given up on it.
+    coming: Option<oneshot::Receiver<Kept>>,
+}
 
 /// Cheap to clone, so that a run which hangs takes nothing with it.
 #[derive(Clone, Default)]
-pub struct Memory {
+struct Kept {
     last: Option<Arc<Last>>,
     /// A state that could not be saved.
     held: Option<Arc<Held>>,
@@ -52,7 +60,8 @@ struct Last {
 /// Compares the files that `context.root` has seen with the baseline. Only a daemon writes it.
 pub async fn inspect(context: &Context, memory: &mut Memory, known: &Facts) -> Result<Drift, Gap> {
     let (config, membership) = (context.config.clone(), Membership::of(known));
-    let (mut next, sources) = (memory.clone(), context.daemon.then(|| Sources::of(known)));
+    let (mut next, done) = memory.begin(stall::any())?;
+    let sources = context.daemon.then(|| Sources::of(known));
     let work = move |root: &Root| {
         let drift = match sources {
             Some(sources) => next.watch(root, &config, membership, sources, Timestamp::now()),
@@ -60,14 +69,31 @@ pub async fn inspect(context: &Context, memory: &mut Memory, known: &Facts) -> R
                 .and_then(|session| session.carry_out(&Order::Look, None))
                 .map(|done| done.compared.drift),
         };
-        Ok((drift, next))
+        let changes_total = next.changes_total;
+        done.send(next).ok();
+        drift.map(|drift| Drift { changes_total, ..drift })
     };
-    let drift;
-    (drift, *memory) = context.read("the watched files", context.last_deadline(), work).await?;
-    drift.map(|drift| Drift { changes_total: memory.changes_total, ..drift })
+    context.read("the watched files", context.last_deadline(), work).await
 }
 
 impl Memory {
+    /// A slow comparison is left to finish, and counts: a second one beside it would slow both, and
+    /// hold the files in memory twice. One that may be `hung` is given up.
+    fn begin(&mut self, hung: bool) -> Result<(Kept, oneshot::Sender<Kept>), Gap> {
+        match self.coming.as_mut().map(oneshot::Receiver::try_recv) {
+            Some(Ok(kept)) => self.kept = kept,
+            Some(Err(TryRecvError::Empty)) if !hung => {
+                return Err(Gap::unknown("time ran out while reading the watched files"));
+            }
+            _ => {}
+        }
+        let (done, coming) = oneshot::channel();
+        self.coming = Some(coming);
+        Ok((self.kept.clone(), done))
+    }
+}
+
+impl Kept {
     /// One of the daemon's runs.
     fn watch(
         &mut self,

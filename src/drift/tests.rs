@@ -14,7 +14,7 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
 struct Rig {
     dir: tempfile::TempDir,
-    memory: Memory,
+    memory: Kept,
     now: Timestamp,
     reads: Vec<(&'static str, Format)>,
 }
@@ -28,7 +28,7 @@ impl Rig {
             (KUBECONFIG, Format::Yaml),
         ];
         let dir = tempfile::tempdir().unwrap();
-        let rig = Self { dir, memory: Memory::default(), now: Timestamp::now(), reads };
+        let rig = Self { dir, memory: Kept::default(), now: Timestamp::now(), reads };
         rig.put(HOSTS, "127.0.0.1 localhost\n").put(BOOT_ID, "one").resolver("192.0.2.1");
         rig
     }
@@ -156,7 +156,7 @@ fn a_state_that_cannot_be_saved_is_held_until_it_can() {
     rig.finds(1, &[HOSTS]);
     fs::remove_file(rig.path("/var/lib/nodevet")).unwrap();
     assert_eq!(rig.after(1).unsaved, None);
-    rig.memory = Memory::default();
+    rig.memory = Kept::default();
     rig.finds(1, &[HOSTS]);
 }
 
@@ -186,4 +186,15 @@ fn siblings_share_their_digests() {
     let (one, odd) = (digests("one", "east"), digests("one", "west"));
     assert_eq!(one, digests("two", "east"));
     assert!(one["dns"] == odd["dns"] && one["cloud"] != odd["cloud"]);
+}
+
+#[test]
+fn a_slow_comparison_is_not_doubled_and_its_result_counts() {
+    let mut memory = Memory::default();
+    let (kept, slow) = memory.begin(false).unwrap();
+    assert!(memory.begin(false).is_err());
+    slow.send(Kept { changes_total: 7, ..kept }).ok();
+    let (kept, _hung) = memory.begin(false).unwrap();
+    assert_eq!(kept.changes_total, 7);
+    assert_eq!(memory.begin(true).unwrap().0.changes_total, 7);
 }

@@ -39,6 +39,11 @@ impl Drop for Returned {
     }
 }
 
+/// Whether some call has stalled.
+pub fn any() -> bool {
+    calls().iter().any(|call| call.since.elapsed() > PATIENCE)
+}
+
 /// Makes a blocking call, unless an earlier one with this key has stalled.
 pub fn guard<T>(key: &str, call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     {
