@@ -59,6 +59,9 @@ const MEASURES: &str = "accounting backoff burst cgroupsperqos delegate disable 
 const PAIRS: &str = "defaultnodeselector evictionhard evictionsoft featuregates kubereserved \
     nodelabel nodelabels nodetaint registerwithtaints systemreserved unmanageddevices";
 
+const DATABASES: &str = "aliases automount ethers group gshadow hosts initgroups netgroup networks \
+    passwd protocols publickey rpc services shadow subid sudoers";
+
 const SYSCTLS: [&str; 4] = ["fs.", "kernel.", "net.", "vm."];
 
 /// The types, in `data/`, of the kubelet's settings that are no switch or quantity.
@@ -123,11 +126,16 @@ impl Setting {
         {
             return false;
         }
-        if is_public(format) {
-            return format != Format::Fstab
-                || self.key != ["other"] && items.into_iter().all(is_plain_mount);
-        }
         let Some(name) = self.key.last() else { return false };
+        // A line that was meant for another file is no more public for having landed in one.
+        if is_public(format) {
+            return match format {
+                _ if name.starts_with("--") => false,
+                Format::Fstab => name != "other" && items.into_iter().all(is_plain_mount),
+                Format::Nsswitch => listed(DATABASES, name),
+                _ => true,
+            };
+        }
         let kind = self.kubelet_kind();
         if kind.is_none() && self.key.iter().any(|part| sounds_secret(part)) {
             return false;
