@@ -183,7 +183,10 @@ fn harmless_value(name: &str, kind: &str, value: &str) -> String {
         "int32" | "int64" | "uint64" => go::integer(value).map(|number| number.to_string()),
         _ => None,
     };
-    // Bad quoting can glue further flags to a value.
+    // Bad quoting can glue further lines of a file, or further flags, to a value.
+    if let Some((head, _)) = value.trim_end().split_once('\n').filter(|_| usual.is_none()) {
+        return format!("{}\n{HIDDEN}", harmless_value(name, kind, head));
+    }
     usual.unwrap_or_else(|| match value.split_once(" --") {
         Some((head, _)) => format!("{} --{HIDDEN}", scrub_url(head)),
         // So can a `\` at the end of a line, to the next variable.
@@ -209,7 +212,11 @@ fn harmless_word(word: &str) -> String {
         || go::ip(first).is_some()
         || go::boolean(first).is_some()
         || first.len() <= 5;
-    let mut shown = if is_flag && !is_secret_name(name) || is_pair || is_plain {
+    // A quote left open pulls in the file's other assignments.
+    let is_variable = !name.contains(char::is_lowercase) || value.contains('@');
+    let mut shown = if is_pair && is_variable {
+        format!("{name}={HIDDEN}")
+    } else if is_flag && !is_secret_name(name) || is_pair || is_plain {
         scrub(first)
     } else if is_flag || is_variable || name.starts_with('-') && name.len() < first.len() {
         format!("{name}={HIDDEN}")
@@ -272,6 +279,8 @@ mod tests {
             "--token~canary",
             "-token=canary",
             "token=canary",
+            "LICENCE=canary",
+            "https_proxy=user:canary@proxy",
             "canary",
             "Y2FuYXJ5canary==",
             "--storage-driver-password=my canary",
@@ -284,6 +293,7 @@ mod tests {
             "--v=2 https_proxy=user:canary@proxy",
             "--max-pods --join=canary",
             "--v=2~--join~canary",
+            "--node-labels=a=b\nTOKEN=canary",
         ] {
             assert!(!format!("{:?}", parse(text)).contains("canary"), "{text}");
         }
