@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Format, Root};
+use super::{Cause, File, Format, Root};
 use crate::{
     facts::Gap,
     syntax::unit::{self, LATEST},
@@ -49,6 +49,29 @@ pub fn is_volatile(path: &str) -> bool {
     path.starts_with("/run/") && !path.starts_with("/run/systemd/generator")
 }
 
+/// A config file such as `system.conf`, then its drop-ins, in the order that they apply.
+pub fn configuration(root: &Root, name: &str, format: Format) -> Result<Vec<File>, Gap> {
+    let read = |path: &str| match root.read(path, format) {
+        Err(error) if matches!(error.cause, Cause::Unseen(_)) => Err(error),
+        other => Ok(other.ok()),
+    };
+    let (mut main, mut drop_ins) = (None, BTreeMap::new());
+    for directory in ["/etc", "/usr/local/lib", "/usr/lib"] {
+        let path = format!("{directory}/systemd/{name}");
+        if main.is_none() {
+            main = read(&path)?;
+        }
+        for file in root.list(&format!("{path}.d"), ".conf", format)? {
+            drop_ins.entry(file).or_insert_with_key(|file| format!("{path}.d/{file}"));
+        }
+    }
+    let mut files = Vec::from_iter(main);
+    for path in drop_ins.into_values() {
+        files.extend(read(&path)?);
+    }
+    Ok(files)
+}
+
 /// The directories of the search path that this node has.
 pub struct Units<'a> {
     root: &'a Root,
@@ -77,7 +100,7 @@ impl<'a> Units<'a> {
         self.path(name)?.map_or(Ok(false), |path| self.masks(&path))
     }
 
-    fn masks(&self, path: &str) -> Result<bool, Gap> {
+    pub fn masks(&self, path: &str) -> Result<bool, Gap> {
         Ok(self.root.metadata(path).is_ok_and(|meta| meta.len() == 0 && !meta.is_dir())
             || self.root.link_target(path)?.is_some_and(|target| target.ends_with("/dev/null")))
     }

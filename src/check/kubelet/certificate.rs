@@ -17,6 +17,8 @@ pub const CHECK: Check = Check {
 The certificate that the kubelet signs in with. With rotation on, the kubelet
 renews it between 70% and 90% of its life, so an older one is overdue. With
 rotation off, which is no fault, the warning comes 30 days before it expires.
+An older certificate that the kubeconfig still holds fails once it has expired,
+if the kubelet then looks for a bootstrap kubeconfig that is gone.
 
 ## Why it matters
 With an expired certificate the node goes NotReady, and can no longer ask for a
@@ -36,7 +38,7 @@ const SKEW: i64 = 300;
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let Certificate { origin, content } = kubelet.certificate.get()?;
+    let Certificate { origin, content, needed_at_start } = kubelet.certificate.get()?;
     let renew = match facts.platform {
         Platform::K3s | Platform::Rke2 => "Restart the service, which fetches a new certificate.",
         Platform::OpenShift3 => "Renew it with openshift-ansible's certificate playbooks.",
@@ -60,7 +62,13 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             ))
         }
     };
-    Ok(Vec::from_iter(finding.map(|finding| finding.at(origin))))
+    let stale = needed_at_start.as_ref().and_then(|named| {
+        let end = named.content.as_ref().ok()?.not_after;
+        let message = format!("the kubeconfig's own client certificate expired at {end}, and with no bootstrap kubeconfig the kubelet will not start");
+        let fix = format!("In the kubeconfig, replace the certificate and key with `client-certificate: {origin}` and `client-key: {origin}`.");
+        (facts.now > end.as_second()).then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
+    });
+    Ok(Vec::from_iter(finding.map(|finding| finding.at(origin)).or(stale)))
 }
 
 fn judge(

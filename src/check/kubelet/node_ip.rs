@@ -35,6 +35,8 @@ address that the flag names.",
 
 /// The first minor version that takes a pair.
 const DUAL_STACK: u32 = 20;
+/// From this minor version, the gate `CloudDualStackNodeIPs` is on by default.
+const EXTERNAL_DUAL_STACK: u32 = 29;
 
 fn is_usable(ip: &IpAddr) -> bool {
     let link_local = match ip {
@@ -98,6 +100,12 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
             )),
         );
     }
+    if let Some(provider) = provider_without_pairs(kubelet).filter(|_| ips.len() == 2) {
+        let message = format!(
+            "this kubelet takes no pair in --node-ip with --cloud-provider={provider}, and will not start"
+        );
+        return (Vec::new(), Some(Finding::fail(kubelet.bites(), message, "Name one address.")));
+    }
     let ignored = parts.iter().find(|part| go::ip(part).is_none()).map(|part| {
         let message = format!("{part:?} in --node-ip is no IP address, so the kubelet ignores it");
         Finding::warn(
@@ -107,4 +115,13 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
         )
     });
     (ips, ignored)
+}
+
+/// A launcher or a vendor's build may get round this.
+fn provider_without_pairs(kubelet: &Kubelet) -> Option<String> {
+    let provider = kubelet.flag("cloud-provider").ok()??.value;
+    let gate = kubelet.next.known()?.gate("CloudDualStackNodeIPs").map(|gate| gate.value);
+    let takes_pair = provider == "external"
+        && gate.unwrap_or(kubelet.version.known()?.minor >= EXTERNAL_DUAL_STACK);
+    (!takes_pair && !kubelet.has_launcher && !kubelet.vendor_build).then_some(provider)
 }

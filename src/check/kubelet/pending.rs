@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{args, cloud_provider, labels};
 use crate::{
-    check::{Check, Finding, Outcome, Status, shell_word},
+    check::{self, Check, Finding, Outcome, Status, shell_word},
     config::Config,
     facts::{
-        Fact, Facts, Gap, Origin, Topic, When,
+        Fact, Facts, Gap, Origin, Topic, Version, When,
         kubelet::{Comparable, Running, settings::CommandLine},
     },
 };
@@ -35,6 +35,8 @@ or undo the change. Drain the node first if the minor version changes.",
 
 /// What a launcher passes on only when its config asks for it.
 const NEVER_ADDED: [&str; 3] = ["cloud-provider", "cloud-config", "node-labels"];
+/// The checks that can foretell a bad restart.
+const AT_START: [&str; 5] = ["kubelet.", "azure.", "openstack.", "dns.resolv-conf", "node.runtime"];
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
@@ -58,7 +60,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         }
     }
     if let (Fact::Known(old), Fact::Known(new)) = (&running.version, &kubelet.version)
-        && old != new
+        && differ(old, new)
     {
         let message = format!("kubelet {old} is running, and the next start runs {new}");
         let drain = if old.minor == new.minor { "" } else { "Drain the node first. " };
@@ -76,8 +78,25 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     if let Some(check) = others.into_iter().filter(|_| !findings.is_empty()).find(fails) {
         return Err(Gap::skip(format!("the next start differs, and will fail; see {}", check.id)));
     }
+    let bears_on_start = |check: &&Check| {
+        check.id != CHECK.id && AT_START.iter().any(|start| check.id.starts_with(start))
+    };
+    if let Some(check) =
+        check::all().filter(|_| !findings.is_empty()).filter(bears_on_start).find(fails)
+    {
+        let fix = format!(
+            "Do not restart the kubelet while {} fails. Put that right, or undo the change.",
+            check.id
+        );
+        findings.iter_mut().for_each(|finding| finding.fix.clone_from(&fix));
+    }
     findings.extend(kubelet.config_gap.clone().and_then(|gap| Finding::of_gap(When::Restart, gap)));
     Ok(findings)
+}
+
+/// A version that comes from the platform's release has no patch number.
+fn differ(old: &Version, new: &Version) -> bool {
+    old.minor != new.minor || old.patch.zip(new.patch).is_some_and(|(old, new)| old != new)
 }
 
 fn differences(running: &Running, next: &CommandLine) -> Vec<(String, Option<Origin>)> {
@@ -100,4 +119,18 @@ fn differences(running: &Running, next: &CommandLine) -> Vec<(String, Option<Ori
     };
     let names: BTreeSet<_> = old.keys().chain(new.keys()).filter(counts).collect();
     names.into_iter().filter_map(difference).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_patch_number_is_no_difference() {
+        for (old, new, expected) in
+            [("1.23.5", "1.23", false), ("1.23.5", "1.23.6", true), ("1.23.5", "1.24", true)]
+        {
+            assert_eq!(differ(&old.parse().unwrap(), &new.parse().unwrap()), expected);
+        }
+    }
 }

@@ -137,6 +137,15 @@ pub struct Certificate {
     pub origin: Origin,
     /// Or why the kubelet cannot use it.
     pub content: Result<Subject, String>,
+    /// The one that the kubeconfig names, where a start needs that in date as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_at_start: Option<Box<Certificate>>,
+}
+
+impl Certificate {
+    pub fn new(origin: Origin, content: Result<Subject, String>) -> Self {
+        Self { origin, content, needed_at_start: None }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -2,13 +2,15 @@
 
 use std::{
     collections::BTreeMap,
-    fs::Metadata,
     hash::{DefaultHasher, Hash, Hasher},
     os::unix::fs::MetadataExt,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use super::{process::Process, survey::Survey};
+use super::{
+    process::Process,
+    survey::{Survey, beside},
+};
 use crate::{
     facts::{Gap, Version, kubelet::Kubelet},
     probe::Format,
@@ -36,12 +38,17 @@ impl AtStart {
         kubelet: &Kubelet,
     ) -> Option<Result<Version, Gap>> {
         let resolved = survey.root.resolve(&kubelet.program).ok()?;
-        // A package keeps a file's time of modification, but cannot keep this one.
+        // A package keeps a file's time of modification, but cannot keep that of its inode. A
+        // running binary cannot be written to, so a new one changes its directory as well, which
+        // `touch`, a new label and ostree's hard links do not.
         let is_newer = |path: &String| {
-            let changed = |meta: Metadata| {
-                UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32)
-            };
-            survey.root.link_metadata(path).is_ok_and(|meta| is_after_start(changed(meta), process))
+            let Ok(meta) = survey.root.link_metadata(path) else { return false };
+            let changed = UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32);
+            let directory =
+                survey.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
+            is_after_start(changed, process)
+                && (meta.created().is_ok_and(|born| is_after_start(born, process))
+                    || directory.is_none_or(|time| time + SLACK >= changed))
         };
         if resolved.links.iter().chain([&resolved.path]).any(is_newer) {
             return self.version.map(Ok);
@@ -68,7 +75,9 @@ pub fn since(
         **at_start = AtStart { pid: process.pid, ..AtStart::default() };
     }
     let mut has_changed = |path: &String| {
-        let modified = survey.root.metadata(path).ok()?.modified().ok()?;
+        let meta = survey.root.metadata(path).ok()?;
+        // rsync and packages give a new file an old time.
+        let modified = meta.modified().ok()?.max(meta.created().unwrap_or(UNIX_EPOCH));
         let newer = is_after_start(modified, process);
         let Some(AtStart { digests, .. }) = &mut at_start else { return Some(newer) };
         match digests.get(path) {
@@ -77,7 +86,11 @@ pub fn since(
             None => digests.insert(path.clone(), (modified, digest(survey, path)?)).and(None),
         }
     };
-    survey.inputs.iter().filter(|path| has_changed(path) == Some(true)).cloned().collect()
+    let mut changed: Vec<_> =
+        survey.inputs.iter().filter(|path| has_changed(path) == Some(true)).cloned().collect();
+    let known = at_start.iter().flat_map(|at_start| at_start.digests.keys());
+    changed.extend(known.filter(|path| survey.root.exists(path) == Ok(false)).cloned());
+    changed
 }
 
 fn digest(survey: &Survey, path: &str) -> Option<u64> {
@@ -85,7 +98,13 @@ fn digest(survey: &Survey, path: &str) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     match yaml::parse(&bytes) {
         Ok(node) if !node.entries().is_empty() => feed(&node, &mut hasher),
-        _ => bytes.hash(&mut hasher),
+        // A unit, an environment file or an INI file.
+        _ => {
+            let lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+            lines
+                .filter(|line| !matches!(line.first(), None | Some(b'#' | b';')))
+                .for_each(|line| line.hash(&mut hasher));
+        }
     }
     Some(hasher.finish())
 }

@@ -55,8 +55,16 @@ pub fn read(
             Err(missing) => gap = Some(missing),
         }
     }
-    if command.get("cloud-provider").is_some_and(|flag| !matches!(&*flag.value, "" | "external")) {
-        survey.inputs.extend(path("cloud-config").map(|path| path.value));
+    let provider = command.get("cloud-provider").map(|flag| flag.value).unwrap_or_default();
+    if let Some(file) = path("cloud-config").filter(|_| !matches!(&*provider, "" | "external")) {
+        // The files of Azure and OpenStack have checks of their own.
+        if matches!(&*provider, "aws" | "gce" | "vsphere") {
+            survey.root.watch(&file.value, Format::State);
+            if let Err(error) = survey.root.metadata(&file.value) {
+                survey.lacks("cloud config", error, &file.origin);
+            }
+        }
+        survey.inputs.push(file.value);
     }
     (configs, gap)
 }
@@ -85,13 +93,31 @@ fn walk(survey: &Survey, directory: &Word, depth: usize, paths: &mut Vec<Word>) 
     Ok(())
 }
 
+/// A setting that names a file, or is empty. In a config file, a path is relative to that file.
+pub fn named_file(
+    service: &Service,
+    kubelet: &Kubelet,
+    flag: &str,
+    key: &str,
+) -> Result<Option<Word>, Gap> {
+    let by_flag = kubelet.flag(flag).is_ok_and(|flag| flag.is_some());
+    Ok(kubelet.setting(flag, key)?.map(|Word { value, origin }| {
+        let value = match by_flag {
+            _ if value.is_empty() => value,
+            true => service.absolute(&value),
+            false => beside(&origin.path, &value),
+        };
+        Word { value, origin }
+    }))
+}
+
 /// Notes keys and certificates that are not there. A copy may have been cleared of them.
 pub fn require_files(survey: &mut Survey, service: &Service, kubelet: &Kubelet) {
     for (what, flag, key) in REQUIRED.iter().filter(|_| survey.root.is_live()) {
-        let Ok(Some(Word { value, origin })) = kubelet.setting(flag, key) else { continue };
-        let by_flag = kubelet.flag(flag).is_ok_and(|flag| flag.is_some());
-        let path = if by_flag { service.absolute(&value) } else { beside(&origin.path, &value) };
-        if let Some(error) = survey.root.metadata(&path).err().filter(|_| !value.is_empty()) {
+        let Ok(Some(Word { value: path, origin })) = named_file(service, kubelet, flag, key) else {
+            continue;
+        };
+        if let Some(error) = survey.root.metadata(&path).err().filter(|_| !path.is_empty()) {
             survey.root.watch(&path, Format::State);
             survey.lacks(what, error, &origin);
         }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     facts::{Gap, Origin, kubelet::Flaw},
-    probe::{Cause, File, Format, Kind, Root},
+    probe::{Cause, File, Format, Kind, Root, units},
     syntax::{
         envfile::{self, is_variable_name},
         unit::{self, Folds, LATEST, Split},
@@ -65,7 +65,7 @@ pub struct Environment {
 
 impl Environment {
     pub fn of(survey: &mut Survey, service: &Service) -> Result<Self, Gap> {
-        let mut environment = Self::default();
+        let mut environment = Self::of_manager(survey)?;
         for assignment in &service.assignments {
             let (name, value) = assignment.value.clone();
             environment.set(name, Variable::new(value, assignment.origin.clone()))?;
@@ -103,6 +103,28 @@ impl Environment {
                 .is_some_and(|set| value.is_none_or(|v| v == set.value))
             {
                 environment.variables.remove(name);
+            }
+        }
+        Ok(environment)
+    }
+
+    /// What `DefaultEnvironment=` gives every service.
+    fn of_manager(survey: &Survey) -> Result<Self, Gap> {
+        let mut environment = Self::default();
+        for file in units::configuration(survey.root, "system.conf", Format::State)? {
+            for entry in unit::parse(&file.bytes, survey.systemd).entries {
+                if entry.section != "Manager" || entry.key != "DefaultEnvironment" {
+                    continue;
+                } else if entry.value.is_empty() {
+                    environment = Self::default();
+                }
+                for (_, word) in unit::split(&entry.value, Split::Assignments, survey.systemd).words
+                {
+                    let assignment = word.split_once('=').filter(|pair| is_variable_name(pair.0));
+                    let Some((name, value)) = assignment else { continue };
+                    environment
+                        .set(name.into(), Variable::new(value.into(), file.origin(entry.line)))?;
+                }
             }
         }
         Ok(environment)

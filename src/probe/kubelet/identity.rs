@@ -16,8 +16,8 @@ use crate::{
         Gap, Origin,
         kubelet::{Certificate, Kubelet, NameSource, NodeName, Subject, settings::CommandLine},
     },
-    probe::{Cause, File, Format, ReadError},
-    syntax::{hostname, kubeconfig::current},
+    probe::{Cause, File, Format, ReadError, Root},
+    syntax::{SyntaxError, hostname, kubeconfig::current, yaml::Node},
 };
 
 pub fn fill(survey: &mut Survey, service: &Service, launch: &Launch, kubelet: &mut Kubelet) {
@@ -45,6 +45,13 @@ fn not_joined() -> Gap {
 
 fn node_name(survey: &Survey, launch: &Launch, kubelet: &Kubelet) -> Result<NodeName, Gap> {
     let (name, source) = match kubelet.flag("hostname-override")? {
+        // `%H` pins nothing: it follows the hostname.
+        Some(flag)
+            if survey.hostname_used_at.contains(&flag.origin)
+                && survey.hostname.as_ref() == Ok(&flag.value) =>
+        {
+            (flag.value, NameSource::Hostname)
+        }
         Some(flag) => (flag.value, NameSource::Override(flag.origin)),
         None => (survey.hostname.clone()?, NameSource::Hostname),
     };
@@ -95,20 +102,54 @@ fn certificate(
         Err(error) => return Err(survey.lacks("kubeconfig", error, &kubeconfig.origin)),
     };
     let document = survey.yaml("the kubelet", &file)?;
-    // What the kubelet has rotated to comes before what the kubeconfig names.
-    if kubelet.switch("rotate-certificates", "rotateCertificates") == Ok(Some(true))
-        && let Some(file) = rotated()?
-    {
-        return Ok(of_file(&file));
+    let cluster = |key| {
+        current(&document, "cluster")?
+            .get(key)
+            .filter(|node| node.as_str().is_some_and(|text| !text.is_empty()))
+    };
+    if cluster("server").is_none() {
+        let line = document.entry("current-context").map_or(1, |entry| entry.line);
+        let error = SyntaxError::new(line, "its current-context leads to no cluster with a server");
+        return Err(if can_bootstrap() {
+            not_joined()
+        } else {
+            survey.rejected("the kubelet", &file.path, error)
+        });
     }
+    if let Some(node) =
+        cluster("certificate-authority").filter(|_| root.is_live() && !can_bootstrap())
+        && let Err(error) = root.metadata(&beside(&file.path, node.as_str().unwrap_or_default()))
+    {
+        survey.lacks("cluster CA", error, &file.origin(node.line));
+    }
+    let named = named_certificate(root, &file, &document, can_bootstrap);
+    let rotates = kubelet.switch("rotate-certificates", "rotateCertificates") == Ok(Some(true));
+    // The kubelet signs in with what it has rotated to, but first loads what the kubeconfig names.
+    let is_usable = !named.as_ref().is_ok_and(|named| named.content.is_err()) || can_bootstrap();
+    let Some(file) = (rotates && is_usable).then(rotated).transpose()?.flatten() else {
+        return named;
+    };
+    // Where that has expired, it turns to its bootstrap kubeconfig.
+    let is_needed =
+        flag("bootstrap-kubeconfig").is_some_and(|path| root.would_hold(&path)) && !can_bootstrap();
+    let needed_at_start = named.ok().filter(|_| is_needed).map(Box::new);
+    Ok(Certificate { needed_at_start, ..of_file(&file) })
+}
+
+fn named_certificate(
+    root: &Root,
+    file: &File,
+    document: &Node,
+    can_bootstrap: impl Fn() -> bool,
+) -> Result<Certificate, Gap> {
     let field = |key: &str| {
-        let node = current(&document, "user")?.get(key)?;
+        let node = current(document, "user")?.get(key)?;
         Some((node.as_str().filter(|text| !text.is_empty())?, file.origin(node.line)))
     };
     if let Some((data, origin)) = field("client-certificate-data") {
         let bytes = BASE64_STANDARD.decode(data.replace(['\r', '\n'], ""));
         let bytes = bytes.map_err(|_| "client-certificate-data is not base64".to_owned());
-        return Ok(Certificate { origin, content: bytes.and_then(|bytes| subject(&bytes)) });
+        return Ok(Certificate::new(origin, bytes.and_then(|bytes| subject(&bytes))));
     }
     let Some((path, origin)) = field("client-certificate") else {
         return Err(Gap::skip("the kubelet signs in without a client certificate"));
@@ -122,14 +163,14 @@ fn certificate(
         Ok(file) => Ok(of_file(&file)),
         Err(error) if error.cause == Cause::Absent && can_bootstrap() => Err(not_joined()),
         Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
-            Ok(Certificate { origin, content: Err(error.to_string()) })
+            Ok(Certificate::new(origin, Err(error.to_string())))
         }
         Err(error) => Err(error.into()),
     }
 }
 
 fn of_file(file: &File) -> Certificate {
-    Certificate { origin: Origin::file(&file.path), content: subject(&file.bytes) }
+    Certificate::new(Origin::file(&file.path), subject(&file.bytes))
 }
 
 fn subject(pem: &[u8]) -> Result<Subject, String> {

@@ -19,6 +19,8 @@ const PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 /// What these run sees other files than the host's.
 const CONTAINERS: [&str; 7] = ["docker", "podman", "rkt", "runc", "ctr", "nerdctl", "chroot"];
+/// node.runtime asks after the one that the kubelet uses.
+const RUNTIMES: [&str; 3] = ["containerd", "crio", "docker"];
 /// Of shells and scripts that start one another.
 const MAX_DEPTH: usize = 4;
 
@@ -65,11 +67,22 @@ pub fn locate(words: &[Word]) -> Option<(&Word, &[Word])> {
     if CONTAINERS.contains(&first) {
         return None;
     }
-    let versioned = first.strip_prefix("kubelet").is_some_and(|rest| {
-        rest.trim_start_matches(['-', '_', '.', 'v']).starts_with(|c: char| c.is_ascii_digit())
+    let renamed = first.strip_prefix("kubelet").is_some_and(|rest| {
+        let rest = rest.trim_start_matches(['-', '_', '.', 'v']);
+        rest.starts_with(|c: char| c.is_ascii_digit()) || ["real", "bin", "orig"].contains(&rest)
     });
-    let is_kubelet = |word: &Word| file_name(&word.value) == "kubelet" && !word.value.contains('=');
-    let at = if versioned { 0 } else { words.iter().position(is_kubelet)? };
+    // Not the end of a shell's command, nor the directory in `--root-dir /var/lib/kubelet`.
+    let is_kubelet = |&at: &usize| {
+        let word = &words[at].value;
+        let after_flag = at > 0
+            && words[at - 1].value.starts_with("--")
+            && !words[at - 1].value.contains('=')
+            && words[at - 1].value != "--";
+        file_name(word) == "kubelet"
+            && !word.contains(['=', ' '])
+            && (!after_flag || word == "kubelet" || word.ends_with("bin/kubelet"))
+    };
+    let at = if renamed { 0 } else { (0..words.len()).find(is_kubelet)? };
     let multicall = at > 0 && file_name(&words[at - 1].value) == "hyperkube";
     Some((&words[at - usize::from(multicall)], &words[at + 1..]))
 }
@@ -112,6 +125,25 @@ fn program(survey: &mut Survey, word: &Word) -> String {
     path
 }
 
+/// Notes a required service that is masked or gone, such as Docker's after a move to containerd.
+fn note_requirements(survey: &mut Survey, service: &Service, words: &[Word]) -> Result<(), Gap> {
+    let socket = words.iter().rfind(|word| word.value.ends_with(".sock"));
+    for Word { value: name, origin } in &service.required {
+        let stem = name.trim_end_matches(".service");
+        if RUNTIMES.contains(&stem) && socket.is_none_or(|socket| socket.value.contains(stem)) {
+            continue;
+        }
+        let problem = match survey.units.path(name)? {
+            Some(path) if survey.units.masks(&path)? => format!("{name} is masked"),
+            // A copy lacks the units that generators write.
+            None if survey.root.is_live() => format!("systemd finds no {name}"),
+            _ => continue,
+        };
+        survey.note(Flaw::Needs { what: "required service", problem }, origin);
+    }
+    Ok(())
+}
+
 /// For a service that runs the kubelet with a command line of the operator's own.
 pub fn direct(
     survey: &mut Survey,
@@ -136,6 +168,7 @@ pub fn direct(
         let program = if binary == first { binary.value } else { program(survey, &binary) };
         let words = words.split_off(skipped);
         environment.note_lost(survey, &words);
+        note_requirements(survey, service, &words)?;
         let environment = environment.variables.into_keys().collect();
         return Ok(Launch {
             program,

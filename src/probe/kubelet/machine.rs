@@ -13,13 +13,16 @@ use crate::{
 /// Only cgroup v1 mounts a directory for each controller.
 const V1_CONTROLLER: &str = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
 
+/// In bytes.
+pub fn memory(root: &Root) -> Option<u64> {
+    let file = root.read("/proc/meminfo", Format::Unwatched).ok()?;
+    let text = file.text();
+    let kib = text.strip_prefix("MemTotal:")?.split_whitespace().next()?;
+    kib.parse::<u64>().ok()?.checked_mul(1024)
+}
+
 pub fn read(root: &Root, service: &Service, settings: &Settings) -> Machine {
     let text = |path: &str| Some(root.read(path, Format::Unwatched).ok()?.text().into_owned());
-    let memory = || {
-        let meminfo = text("/proc/meminfo")?;
-        let kib = meminfo.strip_prefix("MemTotal:")?.split_whitespace().next()?;
-        kib.parse::<u64>().ok()?.checked_mul(1024)
-    };
     let directory = settings.command.get("root-dir").map(|flag| flag.value);
     let policy = |name: &str| {
         // Some units delete the state before each start, as OpenShift's does.
@@ -41,7 +44,7 @@ pub fn read(root: &Root, service: &Service, settings: &Settings) -> Machine {
             && text("/proc/sys/net/ipv4/ip_nonlocal_bind").is_none_or(|on| on.trim() == "0")
     });
     Machine {
-        memory: memory(),
+        memory: memory(root),
         cpus: text("/sys/devices/system/cpu/online").map(|list| list.trim().into()),
         cgroup_v1: (root.exists(V1_CONTROLLER) == Ok(true)).then(|| Origin::file("/sys/fs/cgroup")),
         lacks_address,

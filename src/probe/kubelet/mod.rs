@@ -18,6 +18,7 @@ mod survey;
 mod swap;
 mod version;
 mod wrapper;
+mod zram;
 
 use environment::Environment;
 use launch::Launch;
@@ -106,7 +107,7 @@ fn describe(
     let machine = kubelet.next.known().map(|next| machine::read(survey.root, &service, next));
     kubelet.machine = machine.unwrap_or_default();
     identity::fill(survey, &service, &launch, &mut kubelet);
-    kubelet.resolver = resolver::read(survey, profile, &launch, &kubelet).into();
+    kubelet.resolver = resolver::read(survey, profile, &service, &launch, &kubelet).into();
     kubelet.swap = swap::read(survey, profile, &service, &kubelet).into();
     let process = process::find(survey.root, &found.name, service.slice.as_deref());
     let running = |process| running(survey, process, &launch, &kubelet, memory, daemon);

@@ -1,6 +1,6 @@
 //! The resolver file that the kubelet gives to pods.
 
-use super::{Word, launch::Launch, platform::Profile, survey::Survey};
+use super::{Word, config, launch::Launch, platform::Profile, service::Service, survey::Survey};
 use crate::{
     facts::{
         Gap, Located, Origin,
@@ -18,6 +18,7 @@ const MAX_KEPT: usize = 256;
 pub fn read(
     survey: &Survey,
     profile: &Profile,
+    service: &Service,
     launch: &Launch,
     kubelet: &Kubelet,
 ) -> Result<Resolver, Gap> {
@@ -27,7 +28,7 @@ pub fn read(
             return upstream;
         }
     }
-    match kubelet.setting("resolv-conf", "resolvConf")? {
+    match config::named_file(service, kubelet, "resolv-conf", "resolvConf")? {
         // Pods are then given none of the host's resolvers.
         Some(Word { value, .. }) if value.is_empty() => Ok(Resolver::default()),
         Some(Word { value, origin }) => load(survey, &value, Some(origin)),
@@ -42,6 +43,10 @@ fn load(survey: &Survey, path: &str, set_at: Option<Origin>) -> Result<Resolver,
     let root = survey.root;
     let mut resolver = Resolver { path: path.to_owned(), set_at, ..Resolver::default() };
     let target = root.resolve(path).map(|resolved| resolved.path).unwrap_or_default();
+    if target.starts_with(RESOLVED) && survey.units.shows_links() {
+        let unit = survey.units.find("systemd-resolved.service")?;
+        resolver.lost_at_boot = unit.map_or(root.is_live(), |unit| !unit.enabled);
+    }
     match root.read(path, Format::ResolvConf) {
         Ok(file) => parse(&file, &mut resolver),
         Err(error) => match error.cause {
@@ -51,14 +56,11 @@ fn load(survey: &Survey, path: &str, set_at: Option<Origin>) -> Result<Resolver,
                     .nameservers
                     .push(Word { value: "127.0.0.53".into(), origin: Origin::file(path) });
             }
+            Cause::NotCopied if resolver.lost_at_boot => {}
             Cause::Absent if path == DEFAULT && !root.is_live() => return Err(Gap::live_only()),
             Cause::Absent | Cause::NotAFile(_) => resolver.problem = Some(error.to_string()),
             _ => return Err(error.into()),
         },
-    }
-    if target.starts_with(RESOLVED) && survey.units.shows_links() {
-        let unit = survey.units.find("systemd-resolved.service")?;
-        resolver.lost_at_boot = unit.map_or(root.is_live(), |unit| !unit.enabled);
     }
     Ok(resolver)
 }

@@ -19,6 +19,7 @@ use crate::{
 pub const MAX_VALUE: usize = 256 << 10;
 /// Of the words of a command line, and of a service's assignments.
 pub const MAX_WORDS: usize = 20_000;
+const MAX_REQUIRED: usize = 64;
 /// The settings that shape the command line.
 const KEYS: [&str; 4] = ["ExecStart", "Environment", "EnvironmentFile", "UnsetEnvironment"];
 
@@ -34,6 +35,8 @@ pub struct Service {
     /// Patterns, with `-` in front where a file may be missing.
     pub environment_files: Vec<Word>,
     pub unset: Vec<String>,
+    /// The services without which systemd does not start this one.
+    pub required: Vec<Word>,
     pub slice: Option<String>,
     directory: String,
     oneshot: bool,
@@ -162,6 +165,18 @@ impl Service {
             ("Service", "UnsetEnvironment", _) => {
                 self.unset
                     .extend(setting.split(Split::Assignments).words.into_iter().map(|word| word.1));
+            }
+            ("Unit", "Requires" | "Requisite" | "BindsTo", _) => {
+                let is_plain =
+                    |name: &&str| name.ends_with(".service") && !name.contains(['@', '%', '/']);
+                let names = value.split_ascii_whitespace().filter(is_plain);
+                let room = MAX_REQUIRED - self.required.len();
+                self.required.extend(
+                    names.take(room).map(|name| Word {
+                        value: name.into(),
+                        origin: setting.file.origin(*line),
+                    }),
+                );
             }
             ("Service", "Slice", _) => self.slice = Some(value.clone()),
             ("Service", "Type", _) => self.oneshot = value == "oneshot",

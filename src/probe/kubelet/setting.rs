@@ -53,12 +53,17 @@ impl Setting<'_, '_> {
         unit::split(&self.entry.value, how, self.survey.systemd)
     }
 
-    fn expand(&self, text: &str) -> Result<Option<String>, Gap> {
+    fn expand(&mut self, text: &str, offset: usize) -> Result<Option<String>, Gap> {
+        if text.contains("%H") {
+            let origin = self.origin(offset);
+            self.survey.hostname_used_at.push(origin);
+        }
         specifiers::expand(self.survey, self.unit, text)
     }
 
     pub fn pattern(&mut self) -> Result<Option<Word>, Gap> {
-        match self.expand(&self.entry.value)? {
+        let entry = self.entry;
+        match self.expand(&entry.value, 0)? {
             Some(value) if value.starts_with('/') || value.starts_with("-/") => {
                 return Ok(Some(Word { value, origin: self.origin(0) }));
             }
@@ -72,7 +77,7 @@ impl Setting<'_, '_> {
         let unit::Words { words, mut error } = self.split(Split::Assignments);
         let mut assignments = Vec::new();
         for (offset, word) in words {
-            let expanded = self.expand(&word)?;
+            let expanded = self.expand(&word, offset)?;
             match expanded.as_deref().map(|word| word.split_once('=')) {
                 Some(Some((name, value))) if is_variable_name(name) => {
                     let value = (name.to_owned(), value.to_owned());
@@ -92,7 +97,7 @@ impl Setting<'_, '_> {
 
     pub fn commands(&mut self) -> Result<Vec<Command>, Stop> {
         let unit::Words { words, mut error } = self.split(Split::Command);
-        let text = &self.entry.value;
+        let Entry { value: text, .. } = self.entry;
         // An error in the first word, or in a command that may fail, only costs the line.
         let lenient = words.first().is_none_or(|first| first.1.starts_with('-'));
         let mut commands = Vec::new();
@@ -106,7 +111,7 @@ impl Setting<'_, '_> {
                 arguments.map(|(at, word)| (*at, if word == "\\;" { ";" } else { word }));
             let mut command = Command { words: Vec::new(), prefixes };
             for (offset, word) in [(words[0].0, program)].into_iter().chain(arguments) {
-                let value = self.expand(word)?.unwrap_or_else(|| {
+                let value = self.expand(word, offset)?.unwrap_or_else(|| {
                     error = Some(BAD_SPECIFIER);
                     String::new()
                 });

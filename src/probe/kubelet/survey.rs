@@ -18,6 +18,8 @@ pub struct Survey<'a> {
     pub systemd: u32,
     /// The name that the kernel gives, or would give, a kubelet that starts now.
     pub hostname: Result<String, Gap>,
+    /// Where the unit puts that name into a word, with `%H`.
+    pub hostname_used_at: Vec<Origin>,
     pub flaws: Vec<Located<Flaw>>,
     pub flags_gap: Option<Gap>,
     /// Files that are read once, at the start, and do not show on the command line.
@@ -53,6 +55,7 @@ impl<'a> Survey<'a> {
             os_release,
             systemd,
             hostname: host::current_name(root),
+            hostname_used_at: Vec::new(),
             flaws: Vec::new(),
             flags_gap: None,
             inputs: Vec::new(),

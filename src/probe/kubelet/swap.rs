@@ -5,6 +5,7 @@ use super::{
     platform::Profile,
     service::Service,
     survey::{Survey, file_name},
+    zram,
 };
 use crate::{
     facts::{
@@ -12,11 +13,10 @@ use crate::{
         kubelet::{Kubelet, Swap},
     },
     probe::{Format, Root},
-    syntax::{fstab, numbered, unit},
+    syntax::{fstab, numbered},
 };
 
 const MAX_KEPT: usize = 32;
-const ZRAM_GENERATOR: &str = "/usr/lib/systemd/system-generators/zram-generator";
 
 pub fn read(
     survey: &Survey,
@@ -64,9 +64,7 @@ fn at_boot(survey: &Survey) -> Result<Vec<Word>, Gap> {
         Err(error) if error.is_missing() && root.would_hold(&error.path) => {}
         Err(error) => return Err(error.into()),
     }
-    if !is_masked("dev-zram0.swap")? {
-        found.extend(zram(survey)?);
-    }
+    found.extend(zram::first_device(survey)?);
     // All of those hang on this target.
     if !found.is_empty() && is_masked("swap.target")? {
         found.clear();
@@ -80,36 +78,6 @@ fn at_boot(survey: &Survey) -> Result<Vec<Word>, Gap> {
         }
     }
     Ok(found)
-}
-
-/// The first device that zram-generator makes into swap. An empty file in `/etc` turns it off.
-fn zram(survey: &Survey) -> Result<Option<Word>, Gap> {
-    if survey.root.is_live() && !survey.has(ZRAM_GENERATOR) {
-        return Ok(None);
-    }
-    for directory in ["/etc", "/usr/lib"] {
-        let path = format!("{directory}/systemd/zram-generator.conf");
-        let Some(file) = survey.root.read_optional(&path, Format::Unit)? else { continue };
-        let entries = unit::parse(&file.bytes, unit::LATEST).entries;
-        let is_swap = |device: &str| {
-            !entries.iter().any(|e| {
-                e.section == device
-                    && matches!(&*e.key, "mount-point" | "fs-type")
-                    && e.value != "swap"
-            })
-        };
-        let text = file.text();
-        let devices = numbered(&text).filter_map(|(line, text)| {
-            Some((line, text.trim().strip_prefix('[')?.strip_suffix(']')?))
-        });
-        let device =
-            devices.take(MAX_KEPT).find(|(_, name)| name.starts_with("zram") && is_swap(name));
-        return Ok(device.map(|(line, name)| Word {
-            value: format!("/dev/{name}"),
-            origin: file.origin(line),
-        }));
-    }
-    Ok(None)
 }
 
 /// The unit that systemd makes of an entry in fstab.

@@ -144,3 +144,46 @@ fn config_drop_ins_apply_in_order() {
     node.put("/etc/fstab", "/swap none swap sw\n").check().is("kubelet.swap", "pass");
     node.remove("/etc/k.d/20/a.conf").check().is("kubelet.swap", "fail");
 }
+
+#[test]
+fn zram_is_made_only_on_a_machine_within_its_memory_limit() {
+    let node = kubeadm();
+    node.put("/usr/lib/systemd/zram-generator.conf", "[zram0]\nhost-memory-limit=800\n");
+    node.check().is("kubelet.swap", "pass");
+    node.put("/proc/meminfo", "MemTotal: 4000000 kB\n").check().is("kubelet.swap", "pass");
+    node.put("/etc/systemd/zram-generator.conf.d/a.conf", "[zram0]\nhost-memory-limit=none\n");
+    node.check().has("kubelet.swap fail reboot", "/dev/zram0");
+    node.link("/etc/systemd/system-generators/zram-generator", "/dev/null");
+    node.check().is("kubelet.swap", "pass");
+}
+
+#[test]
+fn a_pair_of_node_ips_needs_a_provider_that_takes_it() {
+    for (version, status) in [("1.25.3", "fail"), ("1.29.4", "skip")] {
+        let node = Node::kubeadm(version);
+        node.extra_args("--cloud-provider=external --node-ip=192.0.2.11,2001:db8::1");
+        node.check().is("kubelet.node-ip", status);
+    }
+}
+
+#[test]
+fn every_built_in_provider_opens_its_config_file() {
+    let node = Node::kubeadm("1.25.3");
+    node.extra_args("--cloud-provider=vsphere --cloud-config=/etc/vsphere.conf");
+    node.check().has(&format!("kubelet.args fail restart {DEFAULTS}:1"), "/etc/vsphere.conf");
+    node.put("/etc/vsphere.conf", "[Global]\npassword = canary\n")
+        .check()
+        .is("kubelet.args", "pass");
+}
+
+#[test]
+fn the_resolver_file_is_found_where_the_kubelet_looks() {
+    let node = kubeadm();
+    node.append(CONFIG, "resolvConf: pods.conf\n")
+        .put("/var/lib/kubelet/pods.conf", "nameserver 192.0.2.1\n");
+    node.check().is("dns.resolv-conf", "pass");
+    node.replace(CONFIG, "pods.conf", "/run/systemd/resolve/resolv.conf");
+    node.check().is("dns.resolv-conf", "skip");
+    node.link("/etc/systemd/system/systemd-resolved.service", "/dev/null");
+    node.check().has("dns.resolv-conf fail reboot", "systemd-resolved");
+}

@@ -2,6 +2,7 @@
 
 mod checks;
 mod copies;
+mod identity;
 mod platforms;
 mod service;
 

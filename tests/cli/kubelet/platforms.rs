@@ -111,3 +111,25 @@ fn k3s_and_rke2_merge_their_options() {
             .has(&format!("kubelet.args fail restart {config}:1"), "rejects");
     }
 }
+
+#[test]
+fn rke2_has_names_of_its_own_for_providers() {
+    const FILE: &str = "/etc/rancher/rke2/config.yaml";
+    let node = host("1.31.7");
+    node.service("rke2-agent", "ExecStart=/usr/local/bin/rke2 agent\n")
+        .certificate("/var/lib/rancher/rke2/agent/client-kubelet.crt", "node1.ec2.internal")
+        .put(FILE, "cloud-provider-name: harvester\ncloud-provider-config: /etc/cloud\n");
+    node.check().is("kubelet.cloud-provider", "pass").is("kubelet.node-name", "fail");
+    assert_eq!(flag(&node, "cloud-config"), None);
+    node.put(FILE, "cloud-provider-name: aws\nkubelet-arg: [cloud-provider=external]\n");
+    node.check().is("kubelet.cloud-provider", "pass").is("kubelet.node-name", "skip");
+}
+
+#[test]
+fn kops_starts_the_kubelet_itself() {
+    let node = host("1.34.3");
+    node.service("kubelet", "ExecStart=/usr/local/bin/kubelet\n").remove(WANTED);
+    node.check().is("kubelet.args", "fail");
+    node.service("kops-configuration", "ExecStart=/opt/kops/bin/nodeup\n");
+    node.check().is("kubelet.args", "pass");
+}

@@ -174,3 +174,37 @@ fn refuses_what_is_past_a_limit() {
         kubeadm().put(path, text).check().has("kubelet.args unknown restart", path);
     }
 }
+
+#[test]
+fn the_managers_variables_come_first() {
+    const MANAGER: &str = "/etc/systemd/system.conf.d/k.conf";
+    let node = kubeadm();
+    node.put(
+        MANAGER,
+        "[Manager]\nDefaultEnvironment=T=canary \"KUBELET_EXTRA_ARGS=--v=3 --port=1\"\n",
+    );
+    node.check().has(&format!("kubelet.args warn restart {MANAGER}:2"), DEFAULTS);
+    assert_eq!(flag(node.remove(DEFAULTS), "port").unwrap(), format!("1 {MANAGER}:2"));
+}
+
+#[test]
+fn a_directory_named_kubelet_is_not_the_program() {
+    let node = kubeadm();
+    node.put("/opt/start", "#!/bin/sh\nexec /usr/bin/kubelet.real \"$@\"\n");
+    for command in [
+        "/opt/start $BASE --v=3 --root-dir /var/lib/kubelet",
+        "/bin/sh -c 'exec kubelet $BASE --v 3 --root-dir /var/lib/kubelet'",
+    ] {
+        node.put(DROP_IN, format!("[Service]\nExecStart=\nExecStart={command}\n"));
+        assert_eq!(flag(&node, "v").unwrap(), format!("3 {DROP_IN}:3"), "{command}");
+    }
+}
+
+#[test]
+fn a_required_service_must_not_be_masked() {
+    let node = kubeadm();
+    node.put(DROP_IN, "[Unit]\nRequires=containerd.service docker.service\n");
+    node.check().is("kubelet.args", "pass");
+    node.link("/etc/systemd/system/docker.service", "/dev/null");
+    node.check().has(&format!("kubelet.args fail restart {DROP_IN}:2"), "docker.service");
+}

@@ -49,7 +49,7 @@ fn explain(flaw: &Flaw, unit: &str) -> (String, String) {
         ),
         Flaw::Needs { what, problem } => (
             format!("the kubelet will not start without its {what}: {problem}"),
-            format!("Restore the {what}, or correct the path that names it."),
+            format!("Restore the {what}, or correct the setting that names it."),
         ),
         Flaw::Rejected { reader, cause } => (
             format!("{reader} rejects this file, so the kubelet will not start: {cause}"),

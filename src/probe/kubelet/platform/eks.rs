@@ -6,7 +6,7 @@ use crate::{facts::Platform, probe::Format};
 pub const PROFILE: Profile = Profile {
     platform: Platform::Eks,
     marked: |survey| survey.has("/etc/eks"),
-    starter: Some("nodeadm-run.service"),
+    starters: &["nodeadm-run.service"],
     version: |survey| {
         let file = survey.root.read("/etc/eks/kubelet-version.txt", Format::Unwatched).ok()?;
         file.text().split_whitespace().find_map(|word| word.parse().ok())

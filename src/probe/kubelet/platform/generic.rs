@@ -7,7 +7,8 @@ pub const PROFILE: Profile = Profile {
     platform: Platform::Generic,
     units: &["kubelet.service"],
     marked: |_| true,
-    starter: None,
+    // Those of kOps and GKE.
+    starters: &["kops-configuration.service", "kube-node-configuration.service"],
     launch: launch::direct,
     version: |_| None,
     cloud_file: |_| None,

@@ -21,15 +21,16 @@ use crate::{
 /// Options that take no word after them, among those that matter here.
 const SWITCHES: [&str; 4] = ["with-node-id", "disable-agent", "disable-cloud-controller", "docker"];
 /// Options that become a flag, and whether their values add up.
-const PASSED: [(&str, &str, bool); 7] = [
+const PASSED: [(&str, &str, bool); 6] = [
     ("node-name", "hostname-override", false),
     ("resolv-conf", "resolv-conf", false),
-    ("cloud-provider-name", "cloud-provider", false),
     ("container-runtime-endpoint", "container-runtime-endpoint", false),
     ("node-ip", "node-ip", true),
     ("node-label", "node-labels", true),
     ("node-taint", "register-with-taints", true),
 ];
+/// RKE2's names for providers that run outside the kubelet.
+const EXTERNAL: [&str; 3] = ["external", "harvester", "rancher-vsphere"];
 
 pub const PROFILE: Profile = Profile {
     platform: Platform::K3s,
@@ -179,6 +180,21 @@ pub fn launch(
     if !options.is_on("disable-cloud-controller") {
         flags.insert("cloud-provider", own("external".into()));
     }
+    let provider = options.last("cloud-provider-name");
+    if let Some(provider) = provider {
+        let is_external = EXTERNAL.contains(&provider.value.as_str());
+        let value = if is_external { "external" } else { &provider.value };
+        flags.insert("cloud-provider", vec![Word { value: value.into(), ..provider.clone() }]);
+        let overridden = options
+            .all("kubelet-arg")
+            .iter()
+            .any(|word| word.value.ends_with("cloud-provider=external"));
+        let file = options.last("cloud-provider-config").filter(|_| !is_external && !overridden);
+        flags.extend(file.map(|file| ("cloud-config", vec![file.clone()])));
+    }
+    let named_by_cloud = options.last("node-name").is_none()
+        && (provider.is_some_and(|provider| provider.value == "aws")
+            || options.is_on("node-name-from-cloud-provider-metadata"));
     let drop_ins = format!("{data}/agent/etc/kubelet.conf.d");
     let rewritten =
         ["00-", "10-cli-config", "20-cli-config"].map(|name| format!("{drop_ins}/{name}"));
@@ -219,7 +235,9 @@ pub fn launch(
             .map_or(format!("/usr/local/bin/{product}"), |word| word.value.clone()),
         words: words.collect(),
         certificate: Some(format!("{data}/agent/client-kubelet.crt")),
-        name_suffix: if options.is_on("with-node-id") {
+        name_suffix: if named_by_cloud {
+            Err(Gap::skip("RKE2 asks DNS or the cloud for the node's name"))
+        } else if options.is_on("with-node-id") {
             node_id(survey)
         } else {
             Ok(String::new())

@@ -24,8 +24,8 @@ pub struct Profile {
     units: &'static [&'static str],
     /// Whether the node has its files.
     marked: fn(&Survey) -> bool,
-    /// A service that starts the kubelet at boot, so that the kubelet's own need not be enabled.
-    starter: Option<&'static str>,
+    /// Services that start the kubelet at boot, so that the kubelet's own need not be enabled.
+    starters: &'static [&'static str],
     pub launch: fn(&mut Survey, &Service, Environment) -> Result<Launch, Gap>,
     /// The kubelet's version, where the binary does not give it.
     pub version: fn(&Survey) -> Option<Version>,
@@ -95,11 +95,15 @@ pub fn find(survey: &Survey) -> Result<Found, Gap> {
 impl Found {
     pub fn starts_at_boot(&self, survey: &Survey) -> Result<bool, Gap> {
         let unit = self.unit.as_ref().ok_or_else(|| Gap::skip("no unit was found"))?;
-        let starter =
-            self.profile.starter.map(|name| survey.units.find(name)).transpose()?.flatten();
-        if unit.enabled || starter.is_some_and(|starter| starter.enabled) {
+        if unit.enabled {
             return Ok(true);
-        } else if !survey.units.shows_links() {
+        }
+        for starter in self.profile.starters {
+            if survey.units.find(starter)?.is_some_and(|starter| starter.enabled) {
+                return Ok(true);
+            }
+        }
+        if !survey.units.shows_links() {
             return Err(Gap::skip("this copy of the node leaves out which units are enabled"));
         }
         survey.units.is_pulled_in(&self.name)
