@@ -42,6 +42,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let hostname = host.real_name()?;
     let name = dns.name.known().map_or(hostname, String::as_str);
     let decides = next_name(facts).is_ok_and(|next| next.source == Source::Ptr);
+    // A kernel name that differs from it is hostname.persistent's finding.
+    let written = host.static_name.known().and_then(Option::as_ref);
     let resolved = dns.answer().map(Answer::records).unwrap_or_default().iter();
     let mut addresses: Vec<_> =
         resolved.filter(|ip| !decides && dns.pointer(**ip).is_some()).collect();
@@ -61,6 +63,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         any = true;
         let agrees = |ptr: &String| {
             names_agree(ptr, hostname)
+                || written.is_some_and(|written| names_agree(ptr, &written.value))
                 || !decides && (names_agree(ptr, name) || is_made_up(ptr, *address))
         };
         if !names.iter().any(agrees) {

@@ -103,3 +103,14 @@ fn a_ptr_record_may_spell_the_address_and_must_be_seen() {
     }
     assert!(matches!(judge(Answer::Silent), Err(Gap::Unknown(_))));
 }
+
+#[test]
+fn a_ptr_record_is_right_to_keep_the_static_name() {
+    let pointers = [(ip(11), Answer::Found(vec!["saved.test".into()]))].into();
+    let mut facts = host(vec![Server { pointers, ..server(Answer::NoSuchName) }]);
+    assert_eq!(run(reverse::CHECK, &facts).unwrap().len(), 1);
+    let Fact::Known(own) = &mut facts.host else { unreachable!() };
+    let origin = Origin::file("/etc/hostname");
+    own.static_name = Fact::Known(Some(Located { value: "saved.test".into(), origin }));
+    assert!(run(reverse::CHECK, &facts).unwrap().is_empty());
+}

@@ -230,7 +230,7 @@ fn unused(profile: &Profile, status: Status, when: When, lead: &str) -> Finding 
             None,
         ),
         None if !profile.autoconnect => (
-            "this profile does not autoconnect".into(),
+            "this profile does not autoconnect at boot".into(),
             "Remove this line.".into(),
             profile.autoconnect_line,
         ),

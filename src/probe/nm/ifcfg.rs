@@ -54,8 +54,8 @@ pub fn parse(path: &str, text: &str) -> Profile {
         uuid: string("UUID").map(|uuid| uuid.to_ascii_lowercase()),
         interface: string("DEVICE"),
         mac: string("HWADDR"),
-        autoconnect: flag("ONBOOT") != Some(false),
-        autoconnect_line: get("ONBOOT").map(|(line, _)| line),
+        autoconnect: flag("ONBOOT") != Some(false) && get("USERS").is_none(),
+        autoconnect_line: get("USERS").or(get("ONBOOT")).map(|(line, _)| line),
         priority: number("AUTOCONNECT_PRIORITY"),
         settings: Settings {
             ip: [

@@ -23,6 +23,8 @@ pub fn parse(path: &str, text: &str) -> Profile {
     let has_ip = !is_port || kind == "ovs-interface";
     let ip = ["ipv4", "ipv6"].map(|group| ip(&file, group, has_ip));
     let mac = string("ethernet", "mac-address").or(string("802-3-ethernet", "mac-address"));
+    // A profile for certain users waits until one of them logs in, even if that is root.
+    let private = file.get("connection", "permissions").filter(|e| e.raw.contains("user:"));
     Profile {
         path: path.into(),
         refused: fault(&file, &ip).filter(|_| has_ip),
@@ -31,8 +33,8 @@ pub fn parse(path: &str, text: &str) -> Profile {
         interface: string("connection", "interface-name"),
         mac: mac.filter(|mac| mac.contains(':')),
         patterns: file.get("match", "interface-name").map(|e| e.list(';')).unwrap_or_default(),
-        autoconnect: flag("connection", "autoconnect"),
-        autoconnect_line: file.get("connection", "autoconnect").map(|entry| entry.line),
+        autoconnect: flag("connection", "autoconnect") && private.is_none(),
+        autoconnect_line: private.or(file.get("connection", "autoconnect")).map(|entry| entry.line),
         priority: number(&file, "connection", "autoconnect-priority"),
         last_used: number(&file, "connection", "timestamp"),
         volatile: false,

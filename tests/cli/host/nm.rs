@@ -148,3 +148,15 @@ fn a_fix_brings_back_the_resolver_of_openshift_3() {
     let fix = report.get("nm.dns-search")["findings"][0]["fix"].as_str().unwrap();
     assert!(fix.contains("systemctl restart NetworkManager"), "{fix}");
 }
+
+#[test]
+fn a_profile_for_one_user_does_not_come_up_at_boot() {
+    let node = managed();
+    node.put("/etc/os-release", "ID=rhcos\nOPENSHIFT_VERSION=4.16\n");
+    put(&node, PROFILE, &TEXT.replace("type=", "permissions=\ntype="));
+    node.check().is("nm.running", "skip");
+    put(&node, PROFILE, &TEXT.replace("type=", "permissions=user:root:;\ntype="));
+    node.check().has(&format!("nm.running fail reboot {PROFILE}:3"), "autoconnect");
+    node.remove(PROFILE).put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nUSERS=root\n");
+    node.check().has(&format!("nm.running fail reboot {IFCFG}:3"), "autoconnect");
+}
