@@ -187,11 +187,12 @@ fn harmless_value(name: &str, kind: &str, value: &str) -> String {
     if let Some((head, _)) = value.trim_end().split_once('\n').filter(|_| usual.is_none()) {
         return format!("{}\n{HIDDEN}", harmless_value(name, kind, head));
     }
+    // Bad quoting can glue further flags to a value, and a `\` the next line's variable.
+    let has_pairs = matches!(kind, "pairs" | "pair" | "labels" | "gates" | "taints" | "vmodule");
+    let scrub = if has_pairs { scrub_url } else { scrub };
     usual.unwrap_or_else(|| match value.split_once(" --") {
-        Some((head, _)) => format!("{} --{HIDDEN}", scrub_url(head)),
-        // So can a `\` at the end of a line, to the next variable.
-        None if kind == "string" => scrub(value),
-        None => scrub_url(value),
+        Some((head, _)) => format!("{} --{HIDDEN}", scrub(head)),
+        None => scrub(value),
     })
 }
 
@@ -284,6 +285,7 @@ mod tests {
             "--manifest-url=https://user:canary@host/?sig=canary",
             "--manifest-url=user:canary@host/?sig=canary",
             "--hostname-override=node1TOKEN=canary",
+            "--v=password=canary",
             "--v=2 LICENSE=canary",
             "--v=2 https_proxy=user:canary@proxy",
             "--max-pods --join=canary",
