@@ -3,7 +3,6 @@
 
 use std::{
     collections::HashMap,
-    io::{Chain, Read},
     panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind},
 };
 
@@ -115,13 +114,30 @@ impl Node {
 
 /// The first document, which is all that Go's `Unmarshal` reads. An empty file is `Null`.
 pub fn parse(bytes: &[u8]) -> Result<Node, SyntaxError> {
-    Ok(Reader::new(bytes).document()?.unwrap_or(Node { line: 1, value: Value::Null }))
+    Ok(Reader::new(&digestible(bytes)).document()?.unwrap_or(Node { line: 1, value: Value::Null }))
 }
 
 /// Every document of a stream.
 pub fn parse_all(bytes: &[u8]) -> Result<Vec<Node>, SyntaxError> {
-    let mut reader = Reader::new(bytes);
+    let bytes = digestible(bytes);
+    let mut reader = Reader::new(&bytes);
     std::iter::from_fn(|| reader.document().transpose()).collect()
+}
+
+/// Go takes UTF-16, and a block scalar that ends the text without a line break. libyaml-safer 0.3
+/// garbles the one and panics at the other.
+fn digestible(bytes: &[u8]) -> Vec<u8> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units = Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit));
+        String::from_utf16_lossy(&units).into_bytes()
+    };
+    let mut text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => bytes.to_vec(),
+    };
+    text.extend((!text.ends_with(b"\n")).then_some(b'\n'));
+    text
 }
 
 /// libyaml-safer 0.3 panics at a tag with a comma after it, as in `[!a, b]`. We catch that and make
@@ -138,7 +154,7 @@ struct Anchor {
 
 struct Reader<'a> {
     bytes: &'a [u8],
-    parser: Parser<Chain<&'a [u8], &'static [u8]>>,
+    parser: Parser<&'a [u8]>,
     anchors: HashMap<String, Anchor>,
     spent: usize,
     /// Where the last event ended.
@@ -150,13 +166,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(bytes: &'a [u8]) -> Self {
         let mut parser = Parser::new();
-        // libyaml-safer 0.3 panics where a block scalar ends the text without a line break.
-        let newline: &[u8] = match bytes {
-            [0xff, 0xfe, ..] => b"\n\0",
-            [0xfe, 0xff, ..] => b"\0\n",
-            _ => b"\n",
-        };
-        parser.set_input(bytes.chain(if bytes.ends_with(newline) { &[][..] } else { newline }));
+        parser.set_input(bytes);
         Self { bytes, parser, anchors: HashMap::new(), spent: 0, line: 1, deepest: 0 }
     }
 
@@ -397,6 +407,15 @@ mod tests {
     #[test]
     fn a_tag_before_a_comma_is_an_error_and_no_panic() {
         assert_eq!(parse(b"a: 1\nb: [!canary, c]").unwrap_err().line, 2);
+    }
+
+    #[test]
+    fn reads_utf_16() {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes = Vec::from_iter("\u{feff}a: é\nb: |\n  c".encode_utf16().flat_map(unit));
+            assert_eq!(parse(&bytes), parse("a: é\nb: |\n  c\n".as_bytes()));
+        }
+        assert!(parse(b"\xfe\xff\0[\xde\x67\x7f").is_err());
     }
 
     #[test]
