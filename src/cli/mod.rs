@@ -76,8 +76,8 @@ fn block_on(cli: Cli) -> Result<ExitCode, String> {
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let outcome = runtime.block_on(run(cli));
-    // A thread in a hung call would never be joined.
-    runtime.shutdown_background();
+    // A thread in a hung call would never be joined, and the others end faster with the process.
+    std::mem::forget(runtime);
     outcome
 }
 
