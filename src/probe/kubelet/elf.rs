@@ -4,7 +4,7 @@
 //! stands in `.data`, and its text, with a NUL after it, behind all the literals in `.rodata`. So
 //! the headers with the highest addresses are tried first, and one of the first ten is the one.
 
-use std::{io, os::unix::fs::FileExt};
+use std::{collections::BinaryHeap, io, os::unix::fs::FileExt};
 
 use crate::facts::Version;
 
@@ -34,6 +34,10 @@ impl Elf<'_> {
     }
 
     fn number(&self, bytes: &[u8]) -> u64 {
+        // Nearly every call is for such a word of `.data`.
+        if let (Ok(word), false) = (bytes.try_into(), self.big_endian) {
+            return u64::from_le_bytes(word);
+        }
         let push = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
         if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) }
     }
@@ -75,7 +79,7 @@ pub fn version(file: &dyn FileExt) -> io::Result<Option<Version>> {
     let Some((text, data)) = elf.sections(&header)? else { return Ok(None) };
 
     // Each string that could be a version, by its place in `.rodata` and its length.
-    let (mut strings, mut previous) = (Vec::new(), 0_u64);
+    let (mut strings, mut previous) = (BinaryHeap::new(), 0_u64);
     for start in (0..data.size.min(MAX_DATA)).step_by(CHUNK as usize) {
         let chunk = elf.read(data.offset.saturating_add(start), CHUNK.min(data.size - start))?;
         for number in chunk.chunks_exact(elf.word).map(|bytes| elf.number(bytes)) {
@@ -85,8 +89,7 @@ pub fn version(file: &dyn FileExt) -> io::Result<Option<Version>> {
             }
         }
     }
-    strings.sort_unstable();
-    for (place, length) in strings.into_iter().rev().take(MAX_TRIES) {
+    for (place, length) in std::iter::from_fn(|| strings.pop()).take(MAX_TRIES) {
         let bytes = elf.read(text.offset.saturating_add(place), length + 1)?;
         let text = bytes.strip_suffix(b"\0").and_then(|bytes| str::from_utf8(bytes).ok());
         let version =
