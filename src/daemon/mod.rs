@@ -3,16 +3,16 @@
 pub mod conditions;
 mod endpoint;
 mod log;
+mod systemd;
 mod textfile;
 mod watch;
 
 use std::{sync::Arc, time::Duration};
 
 use hyper::body::Bytes;
-use sd_notify::NotifyState;
 use tokio::{
     signal::unix::{SignalKind, signal},
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep_until},
 };
 
 use self::{
@@ -63,7 +63,7 @@ pub async fn run(setup: Setup) -> Result<(), String> {
             tokio::select! {
                 biased;
                 _ = hangup.recv() => daemon.reload().await,
-                () = pet_watchdog() => {}
+                () = systemd::pet_watchdog() => {}
                 () = sleep_until(due) => {}
                 () = daemon.watcher.changed() => {}
                 () = daemon.agent.probes.nm.changed() => {}
@@ -75,7 +75,7 @@ pub async fn run(setup: Setup) -> Result<(), String> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    notify(&[NotifyState::Stopping]);
+    systemd::tell("STOPPING=1");
     log.flush();
     Ok(())
 }
@@ -98,7 +98,7 @@ impl Daemon {
         };
         daemon.endpoint.publish(daemon.page_before_first_run(), None);
         daemon.endpoint.configure(&daemon.setup.context(&daemon.config)).await?;
-        notify(&[NotifyState::Ready]);
+        systemd::ready();
         Ok(daemon)
     }
 
@@ -139,8 +139,8 @@ impl Daemon {
         let page = Bytes::from(metrics::render(&report, &facts, &self.activity));
         let stale_at = Instant::now() + self.config.interval * 2 + SLACK;
         self.endpoint.publish(page.clone(), Some(stale_at));
-        let status = format!("{}: {}", report.status.as_str(), report.headline());
-        notify(&[NotifyState::Status(&status), NotifyState::Watchdog]);
+        let (status, headline) = (report.status.as_str(), report.headline());
+        systemd::tell(&format!("WATCHDOG=1\nSTATUS={status}: {headline:.500}"));
         self.textfile_trouble.note("metrics.textfile", textfile::write(&afresh(), page).await);
         self.publisher.publish(&afresh(), &mut self.agent.probes.cluster, &facts, &report).await;
     }
@@ -164,20 +164,6 @@ impl Daemon {
 /// Within a tenth either way, so that a fleet never moves in step.
 fn jittered(interval: Duration) -> Duration {
     interval.mul_f64(0.9 + 0.2 * fastrand::f64())
-}
-
-/// Never returns. It is polled only between runs, so a run that never ends gets us restarted.
-async fn pet_watchdog() {
-    let Some(limit) = sd_notify::watchdog_enabled() else { return std::future::pending().await };
-    loop {
-        sleep(limit / 2).await;
-        notify(&[NotifyState::Watchdog]);
-    }
-}
-
-/// There is nobody to tell if systemd cannot be told.
-fn notify(states: &[NotifyState]) {
-    sd_notify::notify(states).ok();
 }
 
 #[cfg(test)]

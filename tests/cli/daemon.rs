@@ -140,6 +140,20 @@ fn a_fault_appears_and_clears_in_the_log_and_the_metrics() {
 }
 
 #[test]
+fn a_frozen_systemd_holds_nothing_up() {
+    let node = Node::kubeadm("1.34.3");
+    let daemon = Daemon::start(&node, "");
+    let filler = || {
+        let socket = UnixDatagram::unbound().unwrap();
+        socket.set_nonblocking(true).and_then(|()| socket.send_to(b"X=1", node.path("/notify")))
+    };
+    while filler().is_ok() {}
+    node.extra_args("--nonsense");
+    daemon.serves(ARGS_FAIL);
+    daemon.stop();
+}
+
+#[test]
 fn no_label_carries_free_text() {
     let node = Node::kubeadm("1.34.3");
     node.extra_args("--hostname-override=a}b --cloud-provider=canary");
