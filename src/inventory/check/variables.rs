@@ -85,9 +85,12 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
     for (_, rule) in RULES.into_iter().filter(|(since, _)| release.0 >= *since) {
         tally.each(hosts, rule);
     }
-    for (key, fix) in removed::refused_by(release.0) {
-        let setters = hosts.iter().filter(|host| host.raw(&key).is_some());
-        tally.each(setters, |_| Ok(Some(fail(&key, format!("{release} refuses {key}"), fix))));
+    // Host by host, so that each one's variables stay in the CPU's cache for all of these keys.
+    let refused = Vec::from_iter(removed::refused_by(release.0));
+    for host in hosts {
+        for (key, fix) in refused.iter().filter(|(key, _)| host.raw(key).is_some()) {
+            tally.each([host], |_| Ok(Some(fail(key, format!("{release} refuses {key}"), *fix))));
+        }
     }
     for (key, fix) in [
         ("openshift_node_labels", removed::TO_LABELS),
