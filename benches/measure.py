@@ -75,19 +75,14 @@ def runs() -> int:
 
 def edit_to_journal_ms(edits: int = 200) -> list[float]:
     """From before the write until journald's own timestamp of the entry for the check."""
-    follow = "journalctl --follow --lines=0 --output=json NODEVET_CHECK=kubelet.args"
-    delays = []
-    with subprocess.Popen(follow.split(), stdout=subprocess.PIPE) as journal:
-        assert journal.stdout
-        time.sleep(1)
-        for edit in range(edits):
-            start = time.time()
-            Path("/etc/default/kubelet").write_text("KUBELET_EXTRA_ARGS=" + ("\n" if edit % 2 else "--wrong\n"))
-            entry = json.loads(journal.stdout.readline())
-            delays.append(int(entry["__REALTIME_TIMESTAMP"]) / 1000 - start * 1000)
-            time.sleep(0.5)
-        journal.terminate()
-    return sorted(delays)
+    starts = []
+    for edit in range(edits):
+        starts.append(time.time())
+        Path("/etc/default/kubelet").write_text("KUBELET_EXTRA_ARGS=" + ("\n" if edit % 2 else "--wrong\n"))
+        time.sleep(0.3)
+    entries = sh("journalctl --output=json NODEVET_CHECK=kubelet.args").splitlines()
+    ends = [int(json.loads(entry)["__REALTIME_TIMESTAMP"]) / 1e6 for entry in entries]
+    return sorted((end - start) * 1000 for start, end in zip(starts, ends, strict=True))
 
 
 def row(what: str, unit: str, ours: float, peer: str, theirs: float) -> None:
