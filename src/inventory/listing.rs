@@ -80,8 +80,14 @@ fn has_lists(group: &Value) -> bool {
 
 /// The error quotes no text.
 pub fn json(bytes: &[u8]) -> Result<Vars, String> {
-    match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
-        Ok(Value::Object(top)) => Ok(top),
+    let text = str::from_utf8(bytes).map_err(|error| format!("not valid JSON: {error}"))?;
+    match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        Ok(Value::Object(mut top)) => {
+            if text.contains(UNSAFE) {
+                top.values_mut().for_each(unwrap_unsafe);
+            }
+            Ok(top)
+        }
         Ok(_) => Err("the JSON is not a map of groups".into()),
         Err(error) => Err(format!("not valid JSON: {error}")),
     }
@@ -90,8 +96,7 @@ pub fn json(bytes: &[u8]) -> Result<Vars, String> {
 impl Listing {
     pub fn new(top: Vars) -> Result<Self, String> {
         let mut listing = Self::default();
-        for (name, mut body) in top {
-            unwrap_unsafe(&mut body);
+        for (name, body) in top {
             // An inventory script may give a group as the list of its hosts.
             let mut body = match body {
                 Value::Array(_) => Vars::from_iter([("hosts".into(), body)]),
@@ -131,11 +136,13 @@ fn names(value: Option<Value>) -> Result<Vec<String>, String> {
     Ok(names.unwrap_or_default())
 }
 
-/// Ansible wraps text that it must not template, as much from dynamic inventories is.
+/// Ansible wraps text that it must not template in this, as much from dynamic inventories is.
+const UNSAFE: &str = "__ansible_unsafe";
+
 fn unwrap_unsafe(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(unwrap_unsafe),
-        Value::Object(map) => match map.remove("__ansible_unsafe") {
+        Value::Object(map) => match map.remove(UNSAFE) {
             Some(text) => *value = text,
             None => map.values_mut().for_each(unwrap_unsafe),
         },

@@ -58,6 +58,8 @@ pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
         inventory.answers = resolve::look_up(&inventory).await;
     }
     let checks = CHECKS.iter().map(|check| judge(check, &mut inventory, &basis)).collect();
+    // The process is about to end, and freeing each host's variables is slow.
+    std::mem::forget(inventory);
     Ok((format!("{paths} ({basis})"), checks))
 }
 
