@@ -131,6 +131,10 @@ def grow(start: int, end: int) -> None:
 
 def scale() -> None:
     print("| input | `--check` | daemon's private memory |\n| --- | --- | --- |")
+    # As on a real node, NetworkManager leaves the pods' interfaces alone.
+    unmanaged = "[keyfile]\nunmanaged-devices=interface-name:veth*;interface-name:pod*\n"
+    Path("/etc/NetworkManager/conf.d/pods.conf").write_text(unmanaged)
+    sh("systemctl restart NetworkManager")
     for start, end in [(0, 1), (1, 10)]:
         grow(start, end)
         sh("systemctl stop nodevet; rm -rf /var/lib/nodevet")
