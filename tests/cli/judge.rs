@@ -147,6 +147,25 @@ fn drop_ins_are_judged_once_merged() {
 }
 
 #[test]
+fn a_zero_in_a_drop_in_switches_a_feature_off() {
+    let node = Node::kubeadm("1.31.4");
+    node.extra_args("--config-dir=/etc/kubelet.d");
+    let check = |lines| node.put("/etc/kubelet.d/10.conf", format!("{HEADER}{lines}\n")).check();
+    for lines in [
+        "imageMaximumGCAge: 0s",
+        "shutdownGracePeriod: 0s\nshutdownGracePeriodCriticalPods: 0s",
+        "shutdownGracePeriod: 0s\nshutdownGracePeriodByPodPriority: [{priority: 0}]",
+    ] {
+        check(lines).is("kubelet.args", "pass");
+    }
+    for (lines, says) in
+        [("imageMaximumGCAge: 1m", "not below"), ("shutdownGracePeriod: 5ms", "1s")]
+    {
+        only(&check(lines), "fail restart /etc/kubelet.d/10.conf:3", says);
+    }
+}
+
+#[test]
 fn settings_that_this_machine_cannot_meet() {
     let node = Node::kubeadm("1.34.3");
     node.put("/proc/meminfo", "MemTotal:  2097152 kB\n")

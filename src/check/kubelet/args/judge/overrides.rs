@@ -57,8 +57,11 @@ fn repeated_flags(trial: &mut Trial) {
 }
 
 fn shadowed_key(trial: &mut Trial, key: &str, flag: &str) {
+    let Some(given) = trial.flag(flag) else { return };
     let (settings, found) = (trial.settings, CONFIG.look_up(key, trial.minor()));
-    let Some(given) = trial.flag(flag).filter(|_| !found.presence.is_absent()) else { return };
+    if found.presence.is_absent() {
+        return;
+    }
     let mut lose = |lost: &str, at| overridden(trial, lost, at, &given.name, &given.origin);
     match found.kind() {
         Some("map") => {

@@ -69,6 +69,10 @@ const GATED: [(u32, &str, &str, &str); 15] = [
     (33, "imagePullCredentialsVerificationPolicy", "", "KubeletEnsureSecretPulledImages"),
 ];
 
+const OFF_AT_ZERO: [&str; 3] =
+    ["imageMaximumGCAge", "shutdownGracePeriod", "shutdownGracePeriodCriticalPods"];
+const DROP_IN_VARIABLE: &str = "KUBELET_CONFIG_DROPIN_DIR_ALPHA";
+
 pub fn judge(trial: &mut Trial) {
     for (since, key, least, most, wanted) in RANGES {
         if since == 0 || trial.since(since) {
@@ -76,7 +80,7 @@ pub fn judge(trial: &mut Trial) {
         }
     }
     for (key, gate, choices) in CHOICES {
-        if !trial.is_off(gate) {
+        if trial.get(key).is_some() && !trial.is_off(gate) {
             one_of(trial, key, choices);
         }
     }
@@ -93,8 +97,13 @@ pub fn judge(trial: &mut Trial) {
     runtime(trial);
 }
 
+/// A number, unless it is a zero that switches its feature off.
+fn number(trial: &Trial, key: &str) -> Option<Set<f64>> {
+    trial.number(key).filter(|set| set.value != 0.0 || !OFF_AT_ZERO.contains(&key))
+}
+
 fn within(trial: &mut Trial, key: &str, least: f64, most: f64, wanted: &str) {
-    let is_outside = trial.number(key).is_some_and(|set| !(least..=most).contains(&set.value));
+    let is_outside = number(trial, key).is_some_and(|set| !(least..=most).contains(&set.value));
     if let Some(set) = trial.get(key).filter(|_| is_outside) {
         trial.want(&set, wanted);
     }
@@ -163,8 +172,6 @@ fn by_version(trial: &mut Trial) {
     }
 }
 
-const DROP_IN_VARIABLE: &str = "KUBELET_CONFIG_DROPIN_DIR_ALPHA";
-
 /// Pairs of settings of which one has to be the smaller.
 fn orders(trial: &mut Trial) {
     // Each with its default, and whether the two may be equal.
@@ -173,7 +180,7 @@ fn orders(trial: &mut Trial) {
         ("shutdownGracePeriodCriticalPods", 0.0, "shutdownGracePeriod", 0.0, true),
         ("imageMinimumGCAge", 120.0, "imageMaximumGCAge", ANY, false),
     ] {
-        let (small, large) = (trial.number(low), trial.number(high));
+        let (small, large) = (number(trial, low), number(trial, high));
         let [a, b] = [(&small, low_default), (&large, high_default)]
             .map(|(set, default)| set.as_ref().map_or(default, |set| set.value));
         if a < b || may_equal && a == b {
@@ -187,9 +194,9 @@ fn orders(trial: &mut Trial) {
                 }
             });
         // A value that does not parse has been reported, and its default is not in force.
-        let is_parsed = |key, set: &Option<_>| set.is_some() || trial.get(key).is_none();
-        if is_parsed(low, &small)
-            && is_parsed(high, &large)
+        let is_parsed = |key| trial.number(key).is_some() || trial.get(key).is_none();
+        if is_parsed(low)
+            && is_parsed(high)
             && let Some(set) = small.or(large)
         {
             let cause = format!("{small_name} is not below {large_name}");
@@ -244,7 +251,7 @@ fn companions(trial: &mut Trial) {
     }
     let by_priority = trial.settings.configured("shutdownGracePeriodByPodPriority");
     if by_priority.is_some_and(|list| !list.value.items().is_empty() && trial.since(24))
-        && let Some(set) = trial.get("shutdownGracePeriod")
+        && let Some(set) = number(trial, "shutdownGracePeriod")
     {
         let fix = format!("Remove {}.", set.name);
         trial.refuse(&set, "stands beside shutdownGracePeriodByPodPriority", fix);

@@ -104,9 +104,9 @@ impl<'a> Trial<'a> {
 
     /// What the config files give a key that this version reads.
     pub fn configured(&self, key: &str) -> Option<Set> {
+        let found = self.settings.configured(key)?;
         let entry = CONFIG.look_up(key, self.minor());
-        let found = self.settings.configured(key).filter(|_| !entry.presence.is_absent())?;
-        let value = found.value.scalar()?;
+        let value = found.value.scalar().filter(|_| !entry.presence.is_absent())?;
         // Go cannot tell a plain field's zero from its absence, so the default replaces it.
         let zero = match entry.kind()? {
             kind if kind.starts_with('*') => false,
