@@ -7,7 +7,7 @@ use crate::{
         Gap, Located, Origin,
         dns::{Nameserver, RESOLV_CONF, ResolverFile, Role},
     },
-    probe::{Format, Root, host, nm::OWN_RESOLV_CONF},
+    probe::{Context, Format, Root, host, nm::OWN_RESOLV_CONF},
     syntax::{hosts, nsswitch, resolv_conf},
 };
 
@@ -16,8 +16,8 @@ const MAX_UPSTREAMS: usize = 6;
 const MAX_HOSTS_ENTRIES: usize = 32;
 
 /// Those that glibc asks, and after them those that a local stub forwards to.
-pub fn servers(
-    root: &Root,
+pub async fn servers(
+    context: &Context,
     file: &ResolverFile,
     own: &[IpAddr],
 ) -> Result<Vec<(Nameserver, Role, SocketAddr)>, Gap> {
@@ -29,8 +29,10 @@ pub fn servers(
         listed.push(Nameserver { address, zone: None, origin: Origin::file(RESOLV_CONF) });
     }
     let mut upstreams = Vec::new();
-    for stub in file.nameservers.iter().filter(|server| is_local(server)) {
-        upstreams.extend(forwards_to(root, stub.address)?.into_iter().filter(|up| !is_local(up)));
+    for &Nameserver { address, .. } in file.nameservers.iter().filter(|server| is_local(server)) {
+        let read = move |root: &Root| forwards_to(root, address);
+        let found = context.read("the resolver's files", context.network_deadline(), read).await?;
+        upstreams.extend(found.into_iter().filter(|up| !is_local(up)));
     }
     let role = |server: &Nameserver| if is_local(server) { Role::Stub } else { Role::Direct };
     let listed = listed.into_iter().map(|server| (role(&server), server));

@@ -25,18 +25,16 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Dns, Gap> {
     let host = known.host.get()?;
     let name = name(known, host);
     let deadline = context.network_deadline();
-    let (wanted, resolver) = (name.clone().ok(), host.resolver.get().cloned());
-    let own = host.addresses.known().cloned().unwrap_or_default();
-    let live = context.root.is_live();
+    let (wanted, live) = (name.clone().ok(), context.root.is_live());
+    let own = host.addresses.known().map_or(&[][..], Vec::as_slice);
 
-    let (listed, local) = (resolver.clone(), own.clone());
     let servers = async {
         if !live {
             return Err(Gap::live_only());
         }
-        let listed = move |root: &_| files::servers(root, &listed?, &local);
-        let servers = context.read("the resolver's files", deadline, listed).await?;
-        let questions = questions(name.as_deref().ok(), known, host, &resolver?, own);
+        let resolver = host.resolver.get()?;
+        let servers = files::servers(context, resolver, own).await?;
+        let questions = questions(name.as_deref().ok(), known, host, resolver, own.to_vec());
         let deadline = deadline.min(Instant::now() + PATIENCE);
         let ask =
             |(listed, role, socket)| server::examine(listed, role, socket, &questions, deadline);
@@ -47,7 +45,7 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Dns, Gap> {
         if !live {
             return Err(Gap::live_only());
         }
-        system::ask(name, deadline.min(Instant::now() + PATIENCE)).await
+        system::ask(name, own, deadline.min(Instant::now() + PATIENCE)).await
     };
     let files = context.read("the resolver's files", deadline, move |root| {
         let hosts = wanted.map_or(Ok(Vec::new()), |name| files::hosts(root, &name));

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
+use dns_lookup::{AddrFamily, AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
 use tokio::time::Instant;
 
 use crate::{
@@ -10,15 +10,31 @@ use crate::{
     probe::stall,
 };
 
+const FEW_INTERFACES: usize = 16;
+
 /// A name's addresses by the system resolver; none if there is no such name.
 pub async fn system_lookup(name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
-    let answer = ask(name, deadline).await?;
+    let answer = ask_with(name, deadline, |name| look_up(name, None)).await?;
     let failed = || Gap::unknown(format!("the system resolver fails to look up {name}"));
     answer.settled().map(<[_]>::to_vec).ok_or_else(failed)
 }
 
-pub async fn ask(name: &str, deadline: Instant) -> Result<Answer<IpAddr>, Gap> {
-    ask_with(name, deadline, look_up).await
+/// For the name of this host, which has the addresses `own`.
+pub async fn ask(name: &str, own: &[IpAddr], deadline: Instant) -> Result<Answer<IpAddr>, Gap> {
+    let crowded = is_crowded(own);
+    let work = move |name: &str| match crowded.then(|| look_up(name, Some(AddrFamily::Inet))) {
+        None | Some(Answer::NoSuchName | Answer::NoRecord) => look_up(name, None),
+        Some(answer) => answer,
+    };
+    ask_with(name, deadline, work).await
+}
+
+/// nss-myhostname answers with the link-local address of every pod's interface, and glibc, to sort
+/// those, lists all interfaces once for each: seconds, with 600. So such a host is asked for IPv4
+/// first, which is also what the kubelet prefers.
+fn is_crowded(own: &[IpAddr]) -> bool {
+    let is_link_local = |ip: &&IpAddr| matches!(ip, IpAddr::V6(ip) if ip.is_unicast_link_local());
+    own.iter().filter(is_link_local).count() > FEW_INTERFACES
 }
 
 async fn ask_with(
@@ -35,8 +51,9 @@ async fn ask_with(
     })
 }
 
-fn look_up(name: &str) -> Answer<IpAddr> {
-    let hints = AddrInfoHints { socktype: SockType::Stream.into(), ..AddrInfoHints::default() };
+fn look_up(name: &str, family: Option<AddrFamily>) -> Answer<IpAddr> {
+    let (socktype, address) = (SockType::Stream.into(), family.map_or(0, Into::into));
+    let hints = AddrInfoHints { socktype, address, ..AddrInfoHints::default() };
     match getaddrinfo(Some(name), None, Some(hints)) {
         Ok(found) => {
             let mut addresses: Vec<_> = found.flatten().map(|info| info.sockaddr.ip()).collect();

@@ -4,15 +4,16 @@
 use std::net::{IpAddr, SocketAddr};
 
 use futures_util::StreamExt;
-use hickory_resolver::{
-    net::{
-        DnsHandle, NetError, runtime::TokioRuntimeProvider, tcp::TcpClientStream,
-        udp::UdpClientStream, xfer::DnsRequestSender,
-    },
+use hickory_net::{
+    DnsHandle, NetError,
     proto::{
         op::{DnsRequest, DnsRequestOptions, DnsResponse, Query, ResponseCode},
         rr::{Name, RData, RecordType},
     },
+    runtime::TokioRuntimeProvider,
+    tcp::TcpClientStream,
+    udp::UdpClientStream,
+    xfer::DnsRequestSender,
 };
 use tokio::time::{Instant, timeout_at};
 

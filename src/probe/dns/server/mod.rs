@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use futures_util::future::join_all;
-use hickory_resolver::proto::rr::RecordType;
+use hickory_net::proto::rr::RecordType;
 use tokio::time::Instant;
 
 use super::wire::Wire;

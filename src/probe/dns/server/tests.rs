@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hickory_resolver::proto::{
+use hickory_net::proto::{
     op::{Message, ResponseCode},
     rr::{RData, Record},
 };
