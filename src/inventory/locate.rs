@@ -59,6 +59,11 @@ impl Places {
         vars.entries().iter().for_each(|var| self.note(owner, name, &var.key, path, var.line));
     }
 
+    fn note_host(&mut self, name: &str, host: &yaml::Entry, path: &Path) {
+        self.note(Owner::Host, name, "", path, host.line);
+        self.note_map(Owner::Host, name, &host.node, path);
+    }
+
     /// `entry` is a file or a folder named after its owner.
     fn read_vars(&mut self, owner: Owner, entry: &Path) {
         let name = if is_yaml(entry) { entry.file_stem() } else { entry.file_name() };
@@ -84,14 +89,12 @@ impl Places {
             if let Some(vars) = group.node.get("vars") {
                 self.note_map(Owner::Group, &group.key, vars, path);
             }
-            // `hostvars` is where a saved listing keeps them.
-            let hosts = group.node.get("hosts").or(group.node.get("hostvars"));
-            for host in hosts.map_or(&[][..], yaml::Node::entries) {
-                for name in expand(&host.key) {
-                    self.note(Owner::Host, &name, "", path, host.line);
-                    self.note_map(Owner::Host, &name, &host.node, path);
-                }
+            let under = |key| group.node.get(key).map_or(&[][..], yaml::Node::entries);
+            for host in under("hosts") {
+                expand(&host.key).iter().for_each(|name| self.note_host(name, host, path));
             }
+            // A saved listing's, in which a name is no pattern.
+            under("hostvars").iter().for_each(|host| self.note_host(&host.key, host, path));
             if let Some(children) = group.node.get("children") {
                 self.read_groups(children, path);
             }
@@ -200,6 +203,7 @@ mod tests {
         put("more.yml", "all:\n  children:\n    lb:\n      hosts:\n        lb1:\n          f: 1\n");
         put("group_vars/nodes/main.yml", "---\nv: !vault |\n  $ANSIBLE_VAULT\ne: 2\n");
         put("host_vars/n2.yml", "a: 2\n");
+        put("saved.json", r#"{"_meta": {"hostvars": {"s[1:2]": {"g": 1}}}}"#);
         let places = Places::read(&[dir.path().into()]);
         let find = |owner, name, key| {
             let origin = places.find(owner, name, key)?.to_string();
@@ -209,6 +213,7 @@ mod tests {
         assert_eq!(find(Owner::Host, "n1", "c"), None);
         assert_eq!(find(Owner::Host, "n2", "a").unwrap(), "host_vars/n2.yml:1");
         assert_eq!(find(Owner::Host, "lb1", "f").unwrap(), "more.yml:6");
+        assert_eq!(find(Owner::Host, "s[1:2]", "g").unwrap(), "saved.json:1");
         assert_eq!(find(Owner::Group, "nodes", "d").unwrap(), "hosts:5");
         assert_eq!(find(Owner::Group, "nodes", "e").unwrap(), "group_vars/nodes/main.yml:4");
     }
