@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use tokio::time::Instant;
+use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
     check,
     config::{self, Config},
     drift,
     facts::{Facts, Topic, Version},
-    probe::{self, Context, Root, stall},
+    probe::{self, Context, Root, nm, stall},
 };
 
 /// What the command line says about the node and the config. It outlasts a reload.
@@ -56,17 +56,23 @@ impl Setup {
 #[derive(Default)]
 pub struct Agent {
     pub probes: probe::Memory,
+    pub bus: nm::Memory,
     drift: drift::Memory,
 }
 
 impl Agent {
     pub async fn look(&mut self, context: &Context, topics: &BTreeSet<Topic>) -> Facts {
-        let mut facts = probe::gather(context, topics, &mut self.probes).await;
-        // Before drift, which covers the files that the rules read.
-        facts.expectations = probe::expect::probe(context, &facts).await;
-        if topics.contains(&Topic::Drift) {
-            facts.drift = drift::inspect(context, &mut self.drift, &facts).await.into();
-        }
+        let (sender, nm_installed) = oneshot::channel();
+        let bus = probe::ask_bus(context, topics, &mut self.bus, nm_installed);
+        let rest = async {
+            let mut facts = probe::gather(context, topics, &mut self.probes, sender).await;
+            if topics.contains(&Topic::Drift) {
+                facts.drift = drift::inspect(context, &mut self.drift, &facts).await.into();
+            }
+            facts
+        };
+        let (answer, mut facts) = tokio::join!(bus, rest);
+        nm::complete(&mut facts.nm, answer);
         facts
     }
 }

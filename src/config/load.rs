@@ -1,6 +1,10 @@
 //! Reads the config file and its drop-ins into one `Config`.
 
-use toml::{Table, Value};
+use serde::Deserialize;
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, Deserializer},
+};
 
 use super::Config;
 use crate::probe::{File, Format, Root};
@@ -22,26 +26,30 @@ pub fn load(node: &Root, path: Option<&str>) -> Result<Config, String> {
         let file = root.read(&format!("{directory}/{name}"), Format::Unwatched);
         files.push(file.map_err(|error| error.to_string())?);
     }
-    let mut merged = Table::new();
-    for file in &files {
-        merge(&mut merged, parse(file)?);
+    let texts = Vec::from_iter(files.iter().map(File::text));
+    let mut merged = DeTable::new();
+    for (file, text) in files.iter().zip(&texts) {
+        merge(&mut merged, parse(&file.path, text)?);
     }
-    let config: Config = merged.try_into().map_err(|error| error.message().to_owned())?;
+    let config = interpret(merged).map_err(|error| error.message().to_owned())?;
     validate(&config)?;
     Ok(config)
 }
 
 /// Judges one file by itself, so that an error has its line.
-fn parse(file: &File) -> Result<Table, String> {
-    let text = file.text();
+fn parse<'a>(path: &str, text: &'a str) -> Result<DeTable<'a>, String> {
     // The error's own `Display` quotes the line, which may hold a secret.
     let describe = |error: toml::de::Error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|byte| *byte == b'\n').count() + 1;
-        format!("{}:{line}: {}", file.path, without_value(error.message()))
+        format!("{path}:{line}: {}", without_value(error.message()))
     };
-    toml::from_str::<Config>(&text).map_err(describe)?;
-    toml::from_str(&text).map_err(describe)
+    let table = DeTable::parse(text).map_err(describe)?.into_inner();
+    interpret(table.clone()).map(|_| table).map_err(describe)
+}
+
+fn interpret(table: DeTable) -> Result<Config, toml::de::Error> {
+    Config::deserialize(Deserializer::from(Spanned::new(0..0, table)))
 }
 
 /// serde quotes a value of the wrong type: `invalid type: string "…", expected a boolean`.
@@ -55,14 +63,15 @@ fn without_value(message: &str) -> String {
 }
 
 /// A later file's key replaces an earlier one's; `[[expect]]` and `[[waive]]` add up.
-fn merge(into: &mut Table, from: Table) {
+fn merge<'a>(into: &mut DeTable<'a>, from: DeTable<'a>) {
     for (key, value) in from {
-        match (into.get_mut(&key), value) {
-            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
-            (Some(Value::Array(old)), Value::Array(new)) if key == "expect" || key == "waive" => {
-                old.extend(new);
+        let (span, adds_up) = (value.span(), ["expect", "waive"].contains(&&**key.get_ref()));
+        match (into.get_mut(&key).map(Spanned::get_mut), value.into_inner()) {
+            (Some(DeValue::Table(old)), DeValue::Table(new)) => merge(old, new),
+            (Some(DeValue::Array(old)), DeValue::Array(new)) if adds_up => {
+                new.into_iter().for_each(|item| old.push(item));
             }
-            (_, value) => drop(into.insert(key, value)),
+            (_, value) => drop(into.insert(key, Spanned::new(span, value))),
         }
     }
 }

@@ -66,7 +66,7 @@ pub async fn run(setup: Setup) -> Result<(), String> {
                 () = systemd::pet_watchdog() => {}
                 () = sleep_until(due) => {}
                 () = daemon.watcher.changed() => {}
-                () = daemon.agent.probes.nm.changed() => {}
+                () = daemon.agent.bus.changed() => {}
             }
         }
     };

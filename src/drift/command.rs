@@ -4,7 +4,7 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::{sync::oneshot, time::Instant};
 
 use super::{
     node::{Membership, Node},
@@ -78,8 +78,8 @@ fn as_the_node_sees(path: &std::path::Path, root: &Root) -> Result<String, Strin
 /// Runs the probes that read files, to learn which those are.
 async fn carry_out(context: &Context, order: Order) -> Result<Done, Gap> {
     let topics = Topic::Drift.inputs().iter().copied().collect();
-    let facts = probe::gather(context, &topics, &mut probe::Memory::default()).await;
-    probe::expect::probe(context, &facts).await;
+    let (unheard, _) = oneshot::channel();
+    let facts = probe::gather(context, &topics, &mut probe::Memory::default(), unheard).await;
     let (config, membership) = (context.config.clone(), Membership::of(&facts));
     let work = move |root: &Root| {
         Session::open(root, &config, membership, Timestamp::now())?.carry_out(&order, None)

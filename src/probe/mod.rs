@@ -4,7 +4,8 @@
 mod cloud;
 pub mod cluster;
 pub mod dns;
-pub mod expect;
+mod expect;
+mod format;
 mod host;
 mod http;
 mod kubelet;
@@ -12,6 +13,7 @@ pub mod meaning;
 pub mod nm;
 mod os;
 pub mod pace;
+mod read_error;
 mod root;
 mod setup;
 pub mod stall;
@@ -20,12 +22,15 @@ mod units;
 
 use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+pub use format::Format;
 use futures_util::FutureExt;
 #[cfg(test)]
 pub use http::mock;
-pub use root::{Cause, File, Format, Kind, ReadError, Root, Seen};
+pub use http::{Stream, cryptography};
+pub use read_error::{Cause, ReadError};
+pub use root::{File, Kind, Root, Seen};
 pub use stamp::Stamp;
-use tokio::time::Instant;
+use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
     config::Config,
@@ -84,16 +89,21 @@ impl Context {
 #[derive(Default)]
 pub struct Memory {
     kubelet: kubelet::Memory,
-    pub nm: nm::Memory,
     cloud: cloud::Memory,
     pub cluster: cluster::Memory,
 }
 
-pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
-    let stage = Stage { topics, deadline: context.network_deadline() + GRACE };
+/// Everything but D-Bus. That takes the longest, so `ask_bus` runs beside this and what follows it.
+pub async fn gather(
+    context: &Context,
+    topics: &BTreeSet<Topic>,
+    memory: &mut Memory,
+    nm_installed: nm::Installed,
+) -> Facts {
+    let stage = Stage::new(context, topics);
     let now = jiff::Timestamp::now().as_second();
     let mut facts = Facts { live: context.root.is_live(), now, ..Facts::default() };
-    let nm = stage.run(Topic::Nm, nm::probe(context, &mut memory.nm));
+    let nm = stage.run(Topic::Nm, nm::probe(context, nm_installed));
     let rest = async {
         let mut platform = Platform::Generic;
         let kubelet = kubelet::probe(context, &mut memory.kubelet, &mut platform);
@@ -131,7 +141,18 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         ) = tokio::join!(dns, cloud, placement, cluster, storage);
     };
     let (nm, ()) = tokio::join!(nm, rest);
-    Facts { nm, ..facts }
+    facts.nm = nm;
+    facts.expectations = expect::probe(context, &facts).await;
+    facts
+}
+
+pub async fn ask_bus(
+    context: &Context,
+    topics: &BTreeSet<Topic>,
+    memory: &mut nm::Memory,
+    nm_installed: oneshot::Receiver<bool>,
+) -> Fact<nm::Answer> {
+    Stage::new(context, topics).run(Topic::Nm, nm::ask(context, memory, nm_installed)).await
 }
 
 struct Stage<'a> {
@@ -139,18 +160,29 @@ struct Stage<'a> {
     deadline: Instant,
 }
 
-impl Stage<'_> {
+impl<'a> Stage<'a> {
+    fn new(context: &Context, topics: &'a BTreeSet<Topic>) -> Self {
+        Self { topics, deadline: context.network_deadline() + GRACE }
+    }
+
     /// Runs a probe if it is needed. Whatever the probe does, it ends in time and takes nothing
-    /// else down.
-    async fn run<T>(&self, topic: Topic, probe: impl Future<Output = Result<T, Gap>>) -> Fact<T> {
-        if !self.topics.contains(&topic) {
-            return Fact::default();
-        }
-        let probe = AssertUnwindSafe(Box::pin(probe)).catch_unwind();
-        match tokio::time::timeout_at(self.deadline, probe).await {
-            Ok(Ok(outcome)) => outcome.into(),
-            Ok(Err(_)) => Gap::unknown(format!("nodevet hit a bug in its {topic:?} probe")).into(),
-            Err(_) => Gap::unknown(format!("time ran out in the {topic:?} probe")).into(),
+    /// else down. It is boxed at once, so that the caller's own future stays small.
+    fn run<T>(
+        &self,
+        topic: Topic,
+        probe: impl Future<Output = Result<T, Gap>>,
+    ) -> impl Future<Output = Fact<T>> {
+        let (probe, deadline) =
+            (self.topics.contains(&topic).then(|| Box::pin(probe)), self.deadline);
+        async move {
+            let Some(probe) = probe else { return Fact::default() };
+            match tokio::time::timeout_at(deadline, AssertUnwindSafe(probe).catch_unwind()).await {
+                Ok(Ok(outcome)) => outcome.into(),
+                Ok(Err(_)) => {
+                    Gap::unknown(format!("nodevet hit a bug in its {topic:?} probe")).into()
+                }
+                Err(_) => Gap::unknown(format!("time ran out in the {topic:?} probe")).into(),
+            }
         }
     }
 }

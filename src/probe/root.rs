@@ -12,58 +12,16 @@ use std::{
 };
 
 use nix::{errno::Errno, fcntl::OFlag};
-use serde::{Deserialize, Serialize};
 
-use super::stall;
-use crate::facts::{Gap, Origin};
+use super::{Cause, Format, ReadError, stall};
+use crate::facts::Origin;
 
+const PAGE: u64 = 4096;
 const MIB: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 100_000;
 /// The kernel's own limit.
 const MAX_LINKS: usize = 40;
 const NULL: &str = "/dev/null";
-
-/// How a file's owner reads it, which tells drift what in it has meaning. Where two probes
-/// differ on a file, the earlier format here counts. The baseline stores these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    /// YAML or JSON.
-    Yaml,
-    /// A Go program's INI file, such as OpenStack's `cloud.conf`.
-    Gcfg,
-    /// GLib's INI: NetworkManager's profiles and config.
-    Keyfile,
-    /// systemd's `EnvironmentFile=`.
-    EnvFile,
-    /// Shell assignments: `ifcfg-*`, `os-release`.
-    Shell,
-    Unit,
-    Hosts,
-    ResolvConf,
-    Hostname,
-    Fstab,
-    Nsswitch,
-    /// PEM, perhaps with a private key.
-    Certificate,
-    /// INI, TOML or plain lines, with comments: a file that only the config names.
-    Ini,
-    /// Any change of content counts.
-    Opaque,
-    /// A program's own state: a change runs the checks again, and is no drift.
-    State,
-    /// Neither watched nor drift: `/proc`, `/sys`, package databases.
-    Unwatched,
-}
-
-impl Format {
-    fn size_limit(self) -> u64 {
-        match self {
-            Self::Hosts | Self::Unwatched => 32 * MIB,
-            _ => 4 * MIB,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -100,51 +58,6 @@ impl File {
     /// The permission bits.
     pub fn mode(&self) -> u32 {
         self.meta.mode() & 0o7777
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ReadError {
-    pub path: String,
-    pub cause: Cause,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// The node has no such file.
-    Absent,
-    /// The copy lacks it, which says nothing about the node.
-    NotCopied,
-    /// Something stands there that the file's owner cannot read either: "a directory".
-    NotAFile(&'static str),
-    /// We could not look: permission, size, a read that hangs, an I/O error.
-    Unseen(String),
-}
-
-impl ReadError {
-    pub fn is_missing(&self) -> bool {
-        matches!(self.cause, Cause::Absent | Cause::NotCopied)
-    }
-}
-
-impl std::fmt::Display for ReadError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let path = &self.path;
-        match &self.cause {
-            Cause::Absent => write!(f, "{path} does not exist"),
-            Cause::NotCopied => write!(f, "this copy of the node leaves out {path}"),
-            Cause::NotAFile(what) => write!(f, "{path} is {what}, not a file"),
-            Cause::Unseen(why) => write!(f, "cannot read {path}: {why}"),
-        }
-    }
-}
-
-impl From<ReadError> for Gap {
-    fn from(error: ReadError) -> Self {
-        match error.cause {
-            Cause::NotCopied => Self::Skip(error.to_string()),
-            _ => Self::Unknown(error.to_string()),
-        }
     }
 }
 
@@ -203,13 +116,13 @@ impl Root {
         self.watch(path, format);
         self.access(path, true, |real| {
             let (file, meta) = open_regular(real)?;
-            let limit = format.size_limit();
+            let limit = size_limit(format);
             let too_large = || io::Error::other(format!("larger than {} MiB", limit / MIB));
             if meta.len() > limit {
                 return Err(too_large());
             }
             // Files in /proc give their size as 0.
-            let mut bytes = Vec::with_capacity(meta.len() as usize);
+            let mut bytes = Vec::with_capacity(meta.len().max(PAGE) as usize);
             if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
                 return Err(too_large());
             }
@@ -390,6 +303,13 @@ impl std::fmt::Display for Special {
 }
 
 impl std::error::Error for Special {}
+
+fn size_limit(format: Format) -> u64 {
+    match format {
+        Format::Hosts | Format::Unwatched => 32 * MIB,
+        _ => 4 * MIB,
+    }
+}
 
 /// Looks before it opens, since opening a device can act on it (a watchdog starts to count).
 fn open_regular(path: &Path) -> io::Result<(fs::File, fs::Metadata)> {

@@ -4,6 +4,7 @@
 //! not made again until it returns: each hung thing holds one thread, however many runs go by.
 
 use std::{
+    any::Any,
     io,
     sync::{Mutex, MutexGuard, PoisonError},
     thread::{self, ThreadId},
@@ -65,9 +66,19 @@ pub async fn blocking<T: Send + 'static>(
     deadline: tokio::time::Instant,
     work: impl FnOnce() -> Result<T, Gap> + Send + 'static,
 ) -> Result<T, Gap> {
+    let outcome = untyped(what, deadline, Box::new(|| Box::new(work()))).await?;
+    *outcome.downcast().expect("it is what `work` returned")
+}
+
+/// Not generic, so that the binary holds tokio's code for a task once, and not for each caller.
+async fn untyped(
+    what: &str,
+    deadline: tokio::time::Instant,
+    work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>,
+) -> Result<Box<dyn Any + Send>, Gap> {
     let mut task = tokio::task::spawn_blocking(work);
     match tokio::time::timeout_at(deadline, &mut task).await {
-        Ok(Ok(outcome)) => outcome,
+        Ok(Ok(outcome)) => Ok(outcome),
         Ok(Err(_)) => Err(Gap::unknown(format!("nodevet hit a bug while reading {what}"))),
         Err(_) => {
             // Drops the work if it is still queued behind hung threads.

@@ -21,14 +21,17 @@ use hyper::{
 };
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
     task::{AbortHandle, JoinHandle, JoinSet},
     time::{Instant, sleep, timeout},
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{config::Metrics, probe::Context, report::metrics};
+use crate::{
+    config::Metrics,
+    probe::{Context, Stream},
+    report::metrics,
+};
 
 /// Past this, a new connection closes the oldest, so idle clients cannot lock a scraper out.
 const MAX_CONNECTIONS: usize = 64;
@@ -142,9 +145,6 @@ async fn greet(stream: TcpStream, shared: Shared) {
         }
     }
 }
-
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 async fn serve(stream: Box<dyn Stream>, shared: Shared) {
     let service = service_fn(|request| {

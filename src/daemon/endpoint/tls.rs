@@ -9,7 +9,7 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::probe::{Context, Format};
+use crate::probe::{Context, Format, cryptography};
 
 /// The files' contents; all `None` without TLS.
 #[derive(Default, PartialEq)]
@@ -39,11 +39,7 @@ impl Identity {
 
     pub fn acceptor(&self) -> Result<Option<TlsAcceptor>, String> {
         let (Some(cert), Some(key)) = (&self.cert, &self.key) else { return Ok(None) };
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange; see docs/security.md"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = cryptography();
         let clients = match &self.client_ca {
             None => WebPkiClientVerifier::no_client_auth(),
             Some(pem) => {

@@ -113,12 +113,7 @@ impl Kubeconfig<'_> {
         if roots.is_empty() {
             return Err(self.fault("it has no certificate authority"));
         }
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange; docs/cluster.md says so"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider)
+        let builder = ClientConfig::builder_with_provider(http::cryptography())
             .with_safe_default_protocol_versions()
             .map_err(|error| self.fault(&error.to_string()))?
             .with_root_certificates(roots);

@@ -14,7 +14,7 @@ use hyper::{
     header::{HOST, HeaderValue, USER_AGENT},
 };
 use hyper_util::rt::TokioIo;
-use rustls::{ClientConfig, pki_types::ServerName};
+use rustls::{ClientConfig, crypto::CryptoProvider, pki_types::ServerName};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
@@ -28,6 +28,16 @@ use crate::facts::Gap;
 /// How long one of several addresses gets before the next is tried.
 const PER_ADDRESS: Duration = Duration::from_millis(1000);
 const TIMED_OUT: &str = "no complete answer in time";
+
+/// Plain or TLS, behind one type so that the binary holds hyper's code once.
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+/// For every TLS connection, in or out.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange; see docs/security.md")]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
 
 #[derive(Clone)]
 pub struct Tls {
@@ -64,20 +74,19 @@ impl Connection {
         let open = async {
             let port = url.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 });
             let stream = connect(host(url), port, deadline).await?;
-            let Some(Tls { config, name }) = tls else {
-                return Self::over(stream, url, deadline).await;
+            let stream: Box<dyn Stream> = match tls {
+                None => Box::new(stream),
+                Some(Tls { config, name }) => {
+                    let stream = tokio_rustls::TlsConnector::from(config).connect(name, stream);
+                    Box::new(stream.await.map_err(|error| describe(&error))?)
+                }
             };
-            let stream = tokio_rustls::TlsConnector::from(config).connect(name, stream).await;
-            Self::over(stream.map_err(|error| describe(&error))?, url, deadline).await
+            Self::over(stream, url, deadline).await
         };
         timeout_at(deadline, open).await.map_err(|_| TIMED_OUT)?
     }
 
-    async fn over(
-        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-        url: &Uri,
-        deadline: Instant,
-    ) -> Result<Self, String> {
+    async fn over(stream: Box<dyn Stream>, url: &Uri, deadline: Instant) -> Result<Self, String> {
         let host = HeaderValue::from_str(authority(url)).map_err(|error| error.to_string())?;
         let (sender, driver) =
             http1::handshake(TokioIo::new(stream)).await.map_err(|error| describe(&error))?;

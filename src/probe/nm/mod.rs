@@ -10,13 +10,14 @@ mod variant;
 
 pub use bus::Memory;
 use rustix::fs::{IFlags, ioctl_getflags};
+use tokio::sync::oneshot;
 
 use super::{Context, Format, Root, host, units};
 use crate::{
     facts::{
         Fact, Gap,
         dns::RESOLV_CONF,
-        nm::{Lists, NetworkManager, Service},
+        nm::{Lists, NetworkManager, Running, Service},
     },
     syntax::resolv_conf,
 };
@@ -26,31 +27,50 @@ const UNIT: &str = "NetworkManager.service";
 /// OpenShift 3's, and those of OpenShift 4 on premises and on a single node.
 const RESOLVER_SCRIPTS: [&str; 3] = ["99-origin-dns.sh", "30-resolv-prepender", "forcedns"];
 
-pub async fn probe(context: &Context, memory: &mut Memory) -> Result<NetworkManager, Gap> {
-    let deadline = context.network_deadline();
-    let mut nm = context.read("NetworkManager's files", deadline, read).await?;
-    nm.running = match &nm.service {
-        _ if !context.root.is_live() => Gap::live_only().into(),
-        None => Fact::Known(None),
-        Some(service) => {
-            let running = memory.look(bus::SYSTEM, context.daemon, service.enabled, deadline).await;
-            let keep_version = |(version, running)| {
-                nm.version = Option::or(version, nm.version);
-                running
-            };
-            running.map(|running| running.map(keep_version)).into()
-        }
-    };
-    Ok(nm)
+/// Says that NetworkManager is installed, and whether it is enabled, before its files are read.
+pub type Installed = oneshot::Sender<bool>;
+
+/// What D-Bus adds to the files.
+pub struct Answer(Option<(Option<[u32; 3]>, Running)>);
+
+/// All but `running`, which `complete` adds.
+pub async fn probe(context: &Context, installed: Installed) -> Result<NetworkManager, Gap> {
+    let read = |root: &Root| read(root, installed);
+    context.read("NetworkManager's files", context.network_deadline(), read).await
 }
 
-fn read(root: &Root) -> Result<NetworkManager, Gap> {
+pub async fn ask(
+    context: &Context,
+    memory: &mut Memory,
+    installed: oneshot::Receiver<bool>,
+) -> Result<Answer, Gap> {
+    if !context.root.is_live() {
+        return Err(Gap::live_only());
+    }
+    let Ok(enabled) = installed.await else { return Ok(Answer(None)) };
+    memory.look(bus::SYSTEM, context.daemon, enabled, context.network_deadline()).await.map(Answer)
+}
+
+pub fn complete(nm: &mut Fact<NetworkManager>, answer: Fact<Answer>) {
+    let Fact::Known(nm) = nm else { return };
+    nm.running = match answer {
+        Fact::Known(Answer(Some((version, running)))) => {
+            nm.version = version.or(nm.version);
+            Fact::Known(Some(running))
+        }
+        Fact::Known(Answer(None)) => Fact::Known(None),
+        Fact::Missing(gap) => gap.into(),
+    };
+}
+
+fn read(root: &Root, installed: Installed) -> Result<NetworkManager, Gap> {
     let units = units::Units::new(root)?;
     let Some(unit) = units.find(UNIT)? else {
         let absent = Gap::skip("NetworkManager is not installed");
         let (config, profiles) = (absent.clone().into(), absent.into());
         return Ok(NetworkManager { config, profiles, ..NetworkManager::default() });
     };
+    installed.send(unit.enabled).ok();
     units.watch(UNIT);
     let version = installed_version(root);
     let config = config::read(root, version);

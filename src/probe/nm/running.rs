@@ -1,5 +1,5 @@
-//! Asks the running NetworkManager, in four rounds of concurrent calls. It never asks for all
-//! devices or all objects, whose number grows with the pods, and never for secrets.
+//! Asks the running NetworkManager, in four rounds of concurrent calls. It never asks about each
+//! device or object, whose number grows with the pods, and never for secrets.
 
 use std::{collections::HashMap, net::IpAddr};
 
@@ -71,21 +71,10 @@ impl Peer<'_> {
 
     pub async fn look(&self) -> zbus::Result<Seen> {
         let dns_manager = format!("{MANAGER}/DnsManager");
-        let (manager, dns) =
-            tokio::join!(self.all(MANAGER, ""), self.all(&dns_manager, ".DnsManager"));
-        let (manager, dns) = (manager?, unless_gone(dns)?.unwrap_or_default());
-        let primary = get(&manager, "PrimaryConnection").text();
-        let found: Vec<_> = stream::iter(get(&manager, "ActiveConnections").texts())
-            .map(|path| async move { unless_gone(self.device(&path, path == primary).await) })
-            .buffered(AT_ONCE)
-            .try_collect()
-            .await?;
-        let (mut devices, paths): (Vec<Device>, Vec<_>) =
-            found.into_iter().flatten().flatten().unzip();
-        if let [only] = &mut devices[..] {
-            only.is_main |= primary.len() < 2;
-        }
-        devices.sort_by(|a, b| (b.is_main, &a.name).cmp(&(a.is_main, &b.name)));
+        let manager = self.all(MANAGER, "").await?;
+        let (found, dns) =
+            tokio::join!(self.devices(&manager), self.all(&dns_manager, ".DnsManager"));
+        let ((devices, paths), dns) = (found?, unless_gone(dns)?.unwrap_or_default());
         let rc_manager = get(&dns, "RcManager").text().to_owned();
         let global = global_dns(get(&manager, "GlobalDnsConfiguration"));
         Ok(Seen {
@@ -96,8 +85,25 @@ impl Peer<'_> {
                 global,
                 devices,
             },
-            paths: paths.concat(),
+            paths,
         })
+    }
+
+    /// The main one first, with the paths of their objects.
+    async fn devices(&self, manager: &Properties) -> zbus::Result<(Vec<Device>, Vec<String>)> {
+        let primary = get(manager, "PrimaryConnection").text();
+        let found: Vec<_> = stream::iter(get(manager, "ActiveConnections").texts())
+            .map(|path| async move { unless_gone(self.device(&path, path == primary).await) })
+            .buffered(AT_ONCE)
+            .try_collect()
+            .await?;
+        let (mut devices, paths): (Vec<Device>, Vec<_>) =
+            found.into_iter().flatten().flatten().unzip();
+        if let [only] = &mut devices[..] {
+            only.is_main |= primary.len() < 2;
+        }
+        devices.sort_by(|a, b| (b.is_main, &a.name).cmp(&(a.is_main, &b.name)));
+        Ok((devices, paths.concat()))
     }
 
     /// `None` for what NetworkManager did not set up, or has no device of its own.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{
     facts::{Gap, Origin, Platform, kubelet::Kubelet, setup::Runtime},
-    probe::{Kind, Root, units},
+    probe::{Kind, Root, units::Units},
 };
 
 /// A name, the socket under `/run`, and the units that may serve it.
@@ -56,13 +56,14 @@ pub fn read(root: &Root, Wanted { socket, origin }: Wanted) -> Result<Runtime, G
         in_run.is_some_and(|path| path.file_name() == Path::new(usual).file_name())
     });
     let usual_socket = known.is_some_and(|(_, usual, _)| in_run == Some(Path::new(usual)));
-    let installed = known.map(|(_, _, names)| find(root, names)).transpose()?.flatten();
+    let units = Units::new(root)?;
+    let installed = known.map(|(_, _, names)| find(&units, names)).transpose()?.flatten();
     let mut others = Vec::new();
     if installed.is_none() && !root.is_live() && (known.is_none() || root.kind() == Kind::Report) {
         return Err(Gap::live_only());
     } else if installed.is_none() {
-        for (name, _, units) in RUNTIMES {
-            others.extend(find(root, units)?.map(|_| name));
+        for (name, _, names) in RUNTIMES {
+            others.extend(find(&units, names)?.map(|_| name));
         }
     }
     // A runtime's directory is often closed to other users, so look only where it decides.
@@ -70,15 +71,16 @@ pub fn read(root: &Root, Wanted { socket, origin }: Wanted) -> Result<Runtime, G
         true => Some(root.exists(&socket)?),
         false => None,
     };
-    let masked = installed.as_ref().is_some_and(|(_, unit)| unit.masked);
+    let masked = installed.as_ref().is_some_and(|(_, masked)| *masked);
     let (name, unit) = (known.map(|(name, ..)| *name), installed.map(|(name, _)| name));
     Ok(Runtime { name, socket, chosen_at: origin, unit, masked, socket_exists, others })
 }
 
-fn find(root: &Root, names: &[&str]) -> Result<Option<(String, units::Installed)>, Gap> {
+/// The first of these services that is installed, with whether it is masked.
+fn find(units: &Units, names: &[&str]) -> Result<Option<(String, bool)>, Gap> {
     for name in names.iter().map(|name| format!("{name}.service")) {
-        if let Some(unit) = units::find(root, &name)? {
-            return Ok(Some((name, unit)));
+        if let Some(path) = units.path(&name)? {
+            return Ok(Some((name, units.masks(&path)?)));
         }
     }
     Ok(None)
