@@ -1,4 +1,4 @@
-//! `[[expect]]`: an operator's own assertion. No error quotes a rule's value, which may be a secret.
+//! `[[expect]]`: an operator's own rule. No error quotes a rule's value, which may be a secret.
 
 use regex_lite::{Regex, RegexBuilder};
 use serde::Deserialize;

@@ -10,6 +10,7 @@ use super::{
     tally::{Fault, fail},
     value::{self, Opaque, Seen, shown},
 };
+use crate::syntax::selector;
 
 pub const DEFINITIONS: &str = "openshift_node_groups";
 pub const NAME: &str = "openshift_node_group_name";
@@ -129,7 +130,7 @@ impl NodeGroups {
                 labels.known.insert("runtime".into(), "cri-o".into());
             } else if let Err(opaque) = seen(item) {
                 labels.unseen = Some(opaque);
-            } else if let Some(pairs) = item.as_str().and_then(value::pairs) {
+            } else if let Some(pairs) = item.as_str().and_then(selector::parse) {
                 labels.known.extend(pairs);
             } else {
                 self.refuse(format!("has a label that is not key=value in {}", shown(name)));

@@ -6,7 +6,7 @@ use super::{
     node_groups::{Labels, NodeGroups, role},
     value::{self, Opaque, Seen},
 };
-use crate::facts::Gap;
+use crate::{facts::Gap, syntax::selector};
 
 const LABELS: &str = "openshift_node_labels";
 
@@ -48,11 +48,11 @@ fn own_labels(inventory: &Inventory, host: &Host, is_alone: bool) -> Seen<Labels
     }
     if let Ok(Some(arguments)) = host.structure("openshift_node_kubelet_args") {
         let items = arguments["node-labels"].as_array().into_iter().flatten();
-        labels.known.extend(items.filter_map(|item| value::pairs(item.as_str()?)).flatten());
+        labels.known.extend(items.filter_map(|item| selector::parse(item.as_str()?)).flatten());
     }
     if inventory.release.0 == 9 {
         let infra = host.text("openshift_hosted_infra_selector")?;
-        let infra = value::pairs(infra.as_deref().unwrap_or("region=infra")).unwrap_or_default();
+        let infra = selector::parse(infra.as_deref().unwrap_or("region=infra")).unwrap_or_default();
         let is_infra = infra.iter().any(|(key, value)| labels.known.get(key) == Some(value));
         let roles =
             [("master", host.is_master()), ("compute", is_alone || !host.is_master() && !is_infra)];

@@ -59,19 +59,6 @@ pub fn shown_host(name: &str) -> String {
     name.split_once('=').map_or_else(|| shown(name), |(key, _)| shown(key) + "=" + secret::HIDDEN)
 }
 
-/// The pairs of `a=b,c=d`; `None` if one is no pair.
-pub fn pairs(text: &str) -> Option<Vec<(String, String)>> {
-    let pair = |pair: &str| {
-        let (key, value) = pair.split_once('=')?;
-        let (key, value) = (key.trim(), value.trim());
-        let plain = |text: &str, more: &str| {
-            text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c) || more.contains(c))
-        };
-        (!key.is_empty() && plain(key, "/") && plain(value, "")).then(|| (key.into(), value.into()))
-    };
-    text.split(',').filter(|pair| !pair.trim().is_empty()).map(pair).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -80,17 +67,5 @@ mod tests {
     fn a_swallowed_neighbour_is_not_shown() {
         assert_eq!(shown("node1 ansible_become_pass=x"), "node1 …");
         assert_eq!(shown_host("rhsub_code=x"), "rhsub_code=[hidden]");
-    }
-
-    #[test]
-    fn reads_selectors() {
-        assert_eq!(pairs(""), Some(vec![]));
-        assert_eq!(
-            pairs("a/b=c, d="),
-            Some(vec![("a/b".into(), "c".into()), ("d".into(), String::new())])
-        );
-        for text in ["infra", "a=b c=d", "a: b", "a!=b"] {
-            assert_eq!(pairs(text), None, "{text}");
-        }
     }
 }

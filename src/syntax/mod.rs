@@ -14,6 +14,7 @@ pub mod nsswitch;
 pub mod resolv_conf;
 pub mod script;
 pub mod secret;
+pub mod selector;
 pub mod shell;
 pub mod unit;
 pub mod yaml;

@@ -74,7 +74,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     }
     if let Some(Located { value, origin }) = resolver.nameservers.get(MAX_NAMESERVERS) {
         let message = format!(
-            "pods get only {MAX_NAMESERVERS} nameservers, so the kubelet drops {value} and any after it"
+            "pods get only {MAX_NAMESERVERS} nameservers, so the kubelet drops {value} and \
+             any after it"
         );
         findings.push(Finding::warn(when, message, "List at most three nameservers.").at(origin));
     }
@@ -130,7 +131,8 @@ fn too_long(kubelet: &Kubelet, search: &Located<Vec<String>>, when: When) -> Opt
     })?;
     let share = if own > 0 { ", three of them the cluster's" } else { "" };
     let message = format!(
-        "pods get at most {most} search domains of {longest} characters in all{share}, so the kubelet drops {dropped} and any after it"
+        "pods get at most {most} search domains of {longest} characters in all{share}, so the \
+             kubelet drops {dropped} and any after it"
     );
     Some(Finding::warn(when, message, "Shorten the search list.").at(&search.origin))
 }

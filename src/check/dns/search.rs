@@ -56,7 +56,8 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let (why, fix) = match file.search_limit.filter(|_| file.search.contains(first)) {
             Some(limit) => (
                 format!(
-                    "this glibc reads only the first {limit} domains, in {OLD_SEARCH_LENGTH} characters"
+                    "this glibc reads only the first {limit} domains, in {OLD_SEARCH_LENGTH} \
+             characters"
                 ),
                 "Move it forward in the list.".into(),
             ),

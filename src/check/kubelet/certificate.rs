@@ -43,7 +43,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         Platform::K3s | Platform::Rke2 => "Restart the service, which fetches a new certificate.",
         Platform::OpenShift3 => "Renew it with openshift-ansible's certificate playbooks.",
         _ => {
-            "Give the node a new bootstrap kubeconfig or certificate for the same name, and restart the kubelet."
+            "Give the node a new bootstrap kubeconfig or certificate for the same name, and \
+             restart the kubelet."
         }
     };
     let finding = match content {
@@ -64,9 +65,16 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     };
     let stale = needed_at_start.as_ref().and_then(|named| {
         let end = named.content.as_ref().ok()?.not_after;
-        let message = format!("the kubeconfig's own client certificate expired at {end}, and with no bootstrap kubeconfig the kubelet will not start");
-        let fix = format!("In the kubeconfig, replace the certificate and key with `client-certificate: {origin}` and `client-key: {origin}`.");
-        (facts.now > end.as_second()).then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
+        let message = format!(
+            "the kubeconfig's own client certificate expired at {end}, and with no \
+             bootstrap kubeconfig the kubelet will not start"
+        );
+        let fix = format!(
+            "In the kubeconfig, replace the certificate and key with \
+             `client-certificate: {origin}` and `client-key: {origin}`."
+        );
+        (facts.now > end.as_second())
+            .then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
     });
     Ok(Vec::from_iter(finding.map(|finding| finding.at(origin)).or(stale)))
 }

@@ -49,7 +49,8 @@ const IN_TREE: [(&str, u32); 11] = [
 ];
 /// From this minor version, the gate `DisableCloudProviders` is on by default.
 const SWITCHED_OFF: u32 = 29;
-const MIGRATE: &str = "Deploy the cloud's controller manager, then set --cloud-provider=external and remove --cloud-config.";
+const MIGRATE: &str = "Deploy the cloud's controller manager, then set \
+             --cloud-provider=external and remove --cloud-config.";
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;

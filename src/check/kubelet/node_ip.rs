@@ -102,7 +102,8 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
     }
     if let Some(provider) = provider_without_pairs(kubelet).filter(|_| ips.len() == 2) {
         let message = format!(
-            "this kubelet takes no pair in --node-ip with --cloud-provider={provider}, and will not start"
+            "this kubelet takes no pair in --node-ip with --cloud-provider={provider}, and will \
+             not start"
         );
         return (Vec::new(), Some(Finding::fail(kubelet.bites(), message, "Name one address.")));
     }

@@ -181,7 +181,7 @@ fn duplicates(inventory: &Inventory, tally: &mut Tally) {
         }
     }
     for (name, mut hosts) in by_name.into_iter().filter(|(_, hosts)| hosts.len() > 1) {
-        // The finding points at the first, and the likelier mistake is a name that is not one's own.
+        // The finding points at the first; the likelier mistake is a name that is not one's own.
         hosts.sort_by_key(|host| host.name == name);
         let message = format!("more than one node is named {}", shown(&name));
         tally.each(hosts, |_| Ok(Some(fail(key(inventory), &message, RENAME))));

@@ -13,6 +13,7 @@ use crate::{
         tally::{Fault, Tally, fail, unknown, warn},
         value::{self, Seen, shown},
     },
+    syntax::selector,
 };
 
 pub const CHECK: Check<Inventory> = Check {
@@ -166,10 +167,10 @@ fn place(
     let (added_key, added) = namespace_selector(inventory, &placement.namespace)?;
     let malformed =
         |key| fail(key, format!("{key} is no selector"), "Write it as key=value,key=value.");
-    let Some(mut wanted) = value::pairs(&placement.selector) else {
+    let Some(mut wanted) = selector::parse(&placement.selector) else {
         return Ok(Some(malformed(key)));
     };
-    let Some(added) = value::pairs(&added) else { return Ok(Some(malformed(added_key))) };
+    let Some(added) = selector::parse(&added) else { return Ok(Some(malformed(added_key))) };
     for (label, theirs) in &added {
         if let Some((_, ours)) = wanted.iter().find(|(l, ours)| l == label && ours != theirs) {
             let namespace = shown(&placement.namespace);

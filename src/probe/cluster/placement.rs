@@ -8,9 +8,12 @@ use super::{
     api::{Api, Meta, escape},
     node::{NodeObject, Taint},
 };
-use crate::facts::{
-    Gap,
-    cluster::{Fit, INFRA_ROLE, Imposer, Labels, Placement, Workload},
+use crate::{
+    facts::{
+        Gap,
+        cluster::{Fit, INFRA_ROLE, Imposer, Labels, Placement, Workload},
+    },
+    syntax::selector,
 };
 
 const KINDS: [(&str, &str); 2] =
@@ -55,6 +58,7 @@ struct Pod {
 }
 
 pub async fn read(api: &mut Api, defaults: &Defaults<'_>) -> Result<Placement, Gap> {
+    let labels = |text: &str| selector::parse(text).map(Labels::from_iter);
     let mut workloads = Vec::new();
     for ((kind, namespace, name), pod) in find(api).await? {
         let object =
@@ -63,8 +67,8 @@ pub async fn read(api: &mut Api, defaults: &Defaults<'_>) -> Result<Placement, G
         // The annotation replaces the default, even when it is empty.
         let annotation = annotations.remove("openshift.io/node-selector");
         let (imposed, imposed_by) = match (annotation.as_deref(), defaults.selector) {
-            (Some(selector), _) => (parse_selector(selector), Imposer::Annotation),
-            (None, Some(selector)) => (parse_selector(selector), Imposer::MasterConfig),
+            (Some(text), _) => (labels(text), Imposer::Annotation),
+            (None, Some(text)) => (labels(text), Imposer::MasterConfig),
             (None, None) if defaults.openshift3 => (Some(Labels::new()), Imposer::Unseen),
             (None, None) => (Some(Labels::new()), Imposer::Nothing),
         };
@@ -109,15 +113,6 @@ async fn find(api: &mut Api) -> Result<BTreeMap<(&'static str, String, String), 
         }
     }
     Ok(found)
-}
-
-fn parse_selector(text: &str) -> Option<Labels> {
-    let valid = |part: &str| part.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    let pair = |term: &str| {
-        let (key, value) = term.split_once('=').map(|(key, value)| (key.trim(), value.trim()))?;
-        (!key.is_empty() && valid(key) && valid(value)).then(|| (key.into(), value.into()))
-    };
-    text.split(',').filter(|term| !term.trim().is_empty()).map(pair).collect()
 }
 
 /// The server picks the nodes, and the first that will do ends the list.

@@ -17,7 +17,7 @@ use crate::{
     syntax::yaml::{self, Node, Value},
 };
 
-/// The start of a process is known to a tick, and the kubelet takes longer than this to open a file.
+/// The start of a process is known to a tick, and the kubelet takes longer to open a file.
 const SLACK: Duration = Duration::from_millis(30);
 
 /// What the files meant while they were still as the process had read them. Only a daemon can know.

@@ -161,7 +161,8 @@ impl Environment {
                 _ if entry.key.starts_with("\u{feff}#") => continue,
                 _ if entry.key.starts_with('\u{feff}') => Flaw::ByteOrderMark,
                 _ => {
-                    let cause = "it is no NAME=value; a value goes on only inside quotes, or after `\\` and LF";
+                    let cause = "it is no NAME=value; a value goes on only inside quotes, \
+             or after `\\` and LF";
                     Flaw::Ignored { what: "this line", cause: cause.into() }
                 }
             };

@@ -33,16 +33,17 @@ const TEXTS: &str = "aadclientcertpath after agentpool allowedunsafesysctls anon
     dnsrecursiveresolvconf dnssearch domain domainname enforcenodeallocatable environmentfile \
     evictionhard evictionsoft featuregates fqdn gateway hairpinmode hostname hostnamemode \
     hostnameoverride idlike ignoreautodns imagecredentialproviderbindir \
-    imagecredentialproviderconfig imageserviceendpoint interfacename ipaddr ipv6domain k3surl killmode \
-    kind kubeconfig kubereserved loadbalancersku location manageetchosts masterkubeconfig \
-    memorymanagerpolicy netmask networkplugin networkpluginname nmcontrolled nodeip nodelabel \
-    nodelabels nodename nodetaint noproxy onboot partof peerdns podinfracontainerimage \
-    podmanifestpath preferfqdnoverhostname preservehostname primaryavailabilitysetname \
-    primaryscalesetname providerid rcmanager region registerwithtaints requiredby requires \
-    resolvconf resourcegroup restart rootdir routetablename runtimecgroups sandboximage search searchorder \
-    securitygroupname staticpodpath subnetname subscriptionid swapbehavior systemcgroups systemreserved \
-    tenantid tenantname tlscertfile tlsciphersuites tlsminversion tlsprivatekeyfile topologymanagerpolicy \
-    unmanageddevices versionid vmtype vnetname vnetresourcegroup volumeplugindir wantedby wants";
+    imagecredentialproviderconfig imageserviceendpoint interfacename ipaddr ipv6domain k3surl \
+    killmode kind kubeconfig kubereserved loadbalancersku location manageetchosts \
+    masterkubeconfig memorymanagerpolicy netmask networkplugin networkpluginname nmcontrolled \
+    nodeip nodelabel nodelabels nodename nodetaint noproxy onboot partof peerdns \
+    podinfracontainerimage podmanifestpath preferfqdnoverhostname preservehostname \
+    primaryavailabilitysetname primaryscalesetname providerid rcmanager region registerwithtaints \
+    requiredby requires resolvconf resourcegroup restart rootdir routetablename runtimecgroups \
+    sandboximage search searchorder securitygroupname staticpodpath subnetname subscriptionid \
+    swapbehavior systemcgroups systemreserved tenantid tenantname tlscertfile tlsciphersuites \
+    tlsminversion tlsprivatekeyfile topologymanagerpolicy unmanageddevices versionid vmtype \
+    vnetname vnetresourcegroup volumeplugindir wantedby wants";
 
 /// The same, for keys that are harmless only in their place: the end of the whole key.
 const PLACED: &str = "authorization.mode cluster.server connection.id connection.type \

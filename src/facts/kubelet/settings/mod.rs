@@ -114,7 +114,7 @@ impl Settings {
         pairs
     }
 
-    /// Each file's entry for a key. Drop-ins are JSON merge patches, so a null erases what came before.
+    /// Each file's entry for a key. Drop-ins are JSON merge patches, in which a null erases.
     fn layers(&self, key: &str) -> Vec<(&ConfigFile, &Entry)> {
         let mut layers = Vec::new();
         for file in &self.configs {

@@ -73,7 +73,8 @@ fn exists(trial: &mut Trial, flag: &Flag) -> bool {
 
 /// Whether the version lies between two that were examined.
 pub fn is_gap(trial: &Trial) -> bool {
-    matches!(trial.minor().map(catalog::neighbours), Some((Some(lower), Some(upper))) if lower < upper)
+    let around = trial.minor().map(catalog::neighbours);
+    matches!(around, Some((Some(lower), Some(upper))) if lower < upper)
 }
 
 fn fix_for_absent(trial: &Trial, flag: &Flag, presence: Presence) -> String {
