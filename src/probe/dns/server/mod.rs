@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use futures_util::future::join_all;
-use hickory_net::proto::rr::RecordType;
+use hickory_proto::rr::RecordType;
 use tokio::time::Instant;
 
 use super::wire::Wire;

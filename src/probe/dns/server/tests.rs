@@ -1,8 +1,11 @@
 //! Against nameservers on loopback that misbehave.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::Duration,
+};
 
-use hickory_net::proto::{
+use hickory_proto::{
     op::{Message, ResponseCode},
     rr::{RData, Record},
 };
@@ -136,6 +139,33 @@ async fn silence_garbage_and_a_late_reply_are_no_answer() {
         let seen = ask(serve(behaviour, SILENT, delay).await, &["n1.example.test"], SHORT).await;
         assert_eq!((seen.name, seen.health), (Some(Answer::Silent), Health::Silent));
     }
+}
+
+#[tokio::test]
+async fn an_echo_and_a_reply_to_something_else_are_no_answer() {
+    let echo: Behaviour = |query| query.to_vec().ok();
+    let other_id: Behaviour = |mut query| {
+        query.metadata.id ^= 1;
+        HONEST(query)
+    };
+    let other_name: Behaviour = |mut query| {
+        query.queries[0].set_name("mail.example.test.".parse().unwrap());
+        HONEST(query)
+    };
+    for behaviour in [echo, other_id, other_name] {
+        let server = serve(behaviour, SILENT, Duration::ZERO).await;
+        assert_eq!(ask(server, &["n1.example.test"], SHORT).await.health, Health::Silent);
+    }
+}
+
+#[tokio::test]
+async fn a_lost_question_is_sent_again() {
+    static HEARD: AtomicUsize = AtomicUsize::new(0);
+    let third_time: Behaviour = |query| HONEST(query).filter(|_| HEARD.fetch_add(1, Relaxed) == 2);
+    let server = serve(third_time, SILENT, Duration::ZERO).await;
+    let wire = Wire { server, deadline: Instant::now() + LONG };
+    let answer = wire.addresses("n1.example.test", RecordType::A).await;
+    assert_eq!(answer, Answer::Found(vec![V4.into()]));
 }
 
 #[tokio::test]
