@@ -126,10 +126,12 @@ fn rke2_has_names_of_its_own_for_providers() {
 }
 
 #[test]
-fn kops_starts_the_kubelet_itself() {
-    let node = host("1.34.3");
-    node.service("kubelet", "ExecStart=/usr/local/bin/kubelet\n").remove(WANTED);
-    node.check().is("kubelet.args", "fail");
-    node.service("kops-configuration", "ExecStart=/opt/kops/bin/nodeup\n");
-    node.check().is("kubelet.args", "pass");
+fn kops_and_gce_start_the_kubelet_themselves() {
+    for starter in ["kops", "kube-node", "kube-master"] {
+        let node = host("1.34.3");
+        node.service("kubelet", "ExecStart=/usr/local/bin/kubelet\n").remove(WANTED);
+        node.check().is("kubelet.args", "fail");
+        node.service(&format!("{starter}-configuration"), "ExecStart=/opt/configure\n");
+        node.check().is("kubelet.args", "pass");
+    }
 }

@@ -7,8 +7,12 @@ pub const PROFILE: Profile = Profile {
     platform: Platform::Generic,
     units: &["kubelet.service"],
     marked: |_| true,
-    // Those of kOps and GKE.
-    starters: &["kops-configuration.service", "kube-node-configuration.service"],
+    // Those of kOps, and of GKE and kube-up on GCE.
+    starters: &[
+        "kops-configuration.service",
+        "kube-node-configuration.service",
+        "kube-master-configuration.service",
+    ],
     launch: launch::direct,
     version: |_| None,
     cloud_file: |_| None,
