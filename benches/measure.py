@@ -57,10 +57,18 @@ def scrape_ms(port: int) -> float:
     return statistics.median(once() for _ in range(200))
 
 
-def command_ms(command: str, runs: int = 200) -> float:
-    """A command that fails, as a check with a failure or an `unknown` does, ends the benchmark."""
-    sh(f"hyperfine -N --style none -w 10 -r {runs} --export-json /tmp/times.json '{command}' 2>/dev/null")
-    return float(json.loads(Path("/tmp/times.json").read_text())["results"][0]["median"]) * 1000
+def check_ms(rounds: int, each: int) -> tuple[float, float]:
+    """The medians of `--check` and of its peer. They take turns, so that a noisy minute slows both.
+
+    A command that fails, as a check with a failure or an `unknown` does, ends the benchmark.
+    """
+    times: tuple[list[float], list[float]] = [], []
+    for _ in range(rounds):
+        sh(f"""hyperfine -N --style none -w {each // 10} -r {each} --export-json /tmp/times.json \
+            'nodevet --check' check-by-hand 2>/dev/null""")
+        for own, result in zip(times, json.loads(Path("/tmp/times.json").read_text())["results"], strict=True):
+            own.extend(result["times"])
+    return statistics.median(times[0]) * 1000, statistics.median(times[1]) * 1000
 
 
 def restart_nodevet(config: str) -> None:
@@ -106,7 +114,8 @@ def peers() -> None:
             row(what, "MiB", status("nodevet", key) / 1024, peer, status(unit, key) / 1024)
     sh("systemctl stop monit exporter")
     restart_nodevet('interval = "1h"')
-    row("`--check`", "ms", command_ms("nodevet --check"), "check-by-hand", command_ms("check-by-hand"))
+    ours, theirs = check_ms(rounds=15, each=20)
+    row("`--check`", "ms", ours, "check-by-hand", theirs)
     ours, theirs = (os.path.getsize(f"/usr/bin/{name}") / 1e6 for name in ("nodevet", "prometheus-node-exporter"))
     row("the binary", "MB", ours, "node_exporter", theirs)
     delays = edit_to_journal_ms()
@@ -130,7 +139,8 @@ def grow(start: int, end: int) -> None:
 
 
 def scale() -> None:
-    print("| input | `--check` | daemon's private memory |\n| --- | --- | --- |")
+    print("| input | `--check` | check-by-hand | daemon's CPU a run | daemon's private memory |")
+    print("| --- | --- | --- | --- | --- |")
     # As on a real node, NetworkManager leaves the pods' interfaces alone.
     unmanaged = "[keyfile]\nunmanaged-devices=interface-name:veth*;interface-name:pod*\n"
     Path("/etc/NetworkManager/conf.d/pods.conf").write_text(unmanaged)
@@ -138,9 +148,14 @@ def scale() -> None:
     for start, end in [(0, 1), (1, 10)]:
         grow(start, end)
         sh("systemctl stop nodevet; rm -rf /var/lib/nodevet")
-        restart_nodevet('interval = "1h"\ndrift.extra_paths = ["/etc/watched/*"]')
-        took = command_ms("nodevet --check", runs=50)
-        print(f"| {end}× | {took:.1f} ms | {status('nodevet', 'RssAnon') / 1024:.2f} MiB |", flush=True)
+        restart_nodevet('interval = "1s"\ndrift.extra_paths = ["/etc/watched/*"]')
+        time.sleep(3)
+        cpu, count = cpu_ms("nodevet"), runs()
+        time.sleep(15)
+        per_run, private = (cpu_ms("nodevet") - cpu) / (runs() - count), status("nodevet", "RssAnon") / 1024
+        sh("systemctl stop nodevet")
+        ours, theirs = check_ms(rounds=2, each=5)
+        print(f"| {end}× | {ours:.0f} ms | {theirs:.0f} ms | {per_run:.0f} ms | {private:.2f} MiB |", flush=True)
 
 
 def soak() -> None:
