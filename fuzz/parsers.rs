@@ -6,6 +6,15 @@
 mod elf;
 #[path = "../src/facts/mod.rs"]
 mod facts;
+#[path = "../src/inventory/locate.rs"]
+mod locate;
+#[path = "../src/probe"]
+mod probe {
+    mod format;
+    pub mod meaning;
+
+    pub use format::Format;
+}
 #[path = "../src/syntax/mod.rs"]
 mod syntax;
 
@@ -53,6 +62,50 @@ fn kubelet(text: &str) {
     keep((settings.command.meaning(), settings.labels(), settings.gates()));
 }
 
+/// What drift makes of a file, in the format that its first byte picks.
+fn meaning(bytes: &[u8]) {
+    use probe::Format::*;
+    const FORMATS: [probe::Format; 13] = [
+        Ini,
+        Yaml,
+        Gcfg,
+        Keyfile,
+        EnvFile,
+        Shell,
+        Unit,
+        Hosts,
+        ResolvConf,
+        Hostname,
+        Fstab,
+        Nsswitch,
+        Certificate,
+    ];
+    let Some((pick, bytes)) = bytes.split_first() else { return };
+    let format = FORMATS[usize::from(*pick) % FORMATS.len()];
+    keep(probe::meaning::read(format, "/file", bytes, &mut |setting| {
+        for piece in setting.pieces() {
+            keep((
+                piece.name(format, str::to_owned),
+                piece.is_harmless(format),
+                piece.value.render(),
+            ));
+        }
+    }));
+}
+
+/// Ansible has expanded an inventory's ranges before we do, so long ones only slow the search.
+fn inventory(text: &str) {
+    static FILE: LazyLock<tempfile::NamedTempFile> =
+        LazyLock::new(|| tempfile::NamedTempFile::new().unwrap());
+    keep(selector::parse(text));
+    let ranges = text.match_indices('[').filter(|(at, _)| text[..*at].ends_with(|c| c != '\n'));
+    let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|run| run.len() > 2);
+    if ranges.count() <= 2 && !has_long_number {
+        std::fs::write(FILE.path(), text).unwrap();
+        keep(locate::Places::read(&[FILE.path().into()]));
+    }
+}
+
 fn spare_caught_panics() {
     let abort = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -72,12 +125,14 @@ libfuzzer_sys::fuzz_target!(init: spare_caught_panics(), |bytes: &[u8]| {
         "gcfg" => keep(gcfg::parse(bytes)),
         "hostname" => keep(hostname::parse(text, systemd)),
         "hosts" => keep(hosts::entries(text).filter(|entry| entry.has("node1")).count()),
+        "inventory" => inventory(text),
         "keyfile" => {
             for entry in keyfile::parse(text).iter().flat_map(|file| &file.entries) {
                 keep((entry.string(), entry.list(';'), entry.boolean()));
             }
         }
         "kubelet" => kubelet(text),
+        "meaning" => meaning(bytes),
         "nsswitch" => keep(nsswitch::parse(text)),
         "resolv_conf" => keep(resolv_conf::parse(text)),
         "script" => keep(script::parse(text)),
