@@ -100,7 +100,8 @@ fn inventory(text: &str) {
     keep(selector::parse(text));
     let ranges = text.match_indices('[').filter(|(at, _)| text[..*at].ends_with(|c| c != '\n'));
     let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|run| run.len() > 2);
-    if ranges.count() <= 2 && !has_long_number {
+    let most = if text.is_ascii() && !has_long_number { 2 } else { 0 };
+    if ranges.count() <= most {
         std::fs::write(FILE.path(), text).unwrap();
         keep(locate::Places::read(&[FILE.path().into()]));
     }
