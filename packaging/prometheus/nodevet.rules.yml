@@ -109,8 +109,11 @@ groups:
           description: "Run `nodevet --check` there, and `nodevet explain {{ $labels.check }}`."
           runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetclusterfailing
 
+      # The gauge counts waived files too. With all of them waived, the check is skipped.
       - alert: NodevetDrift
-        expr: nodevet_drifted_files > 0
+        expr: |
+          nodevet_drifted_files > 0
+          unless ignoring (check, status) nodevet_check_status{check="drift.files", status="skip"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:

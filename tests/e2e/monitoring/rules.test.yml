@@ -69,7 +69,10 @@ tests:
     input_series:
       - {series: 'nodevet_build_info{instance="a"}', values: 1x40}
       - {series: 'nodevet_drifted_files{instance="a"}', values: 2x40}
+      - {series: 'nodevet_check_status{instance="a", check="drift.files", status="skip"}', values: 0x40}
       - {series: 'nodevet_drifted_files{instance="accepted"}', values: 0x20 1x10 0x10}
+      - {series: 'nodevet_drifted_files{instance="waived"}', values: 1x40}
+      - {series: 'nodevet_check_status{instance="waived", check="drift.files", status="skip"}', values: 1x40}
       - {series: 'nodevet_check_status{instance="a", check="dns.fqdn", status="unknown"}', values: 1x40}
       - {series: 'nodevet_verdict{instance="a", when="reboot", status="unknown"}', values: 1x40}
       - {series: 'nodevet_last_run_timestamp_seconds{instance="a"}', values: 1+60x40}
