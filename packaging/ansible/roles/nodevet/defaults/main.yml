@@ -6,5 +6,7 @@ nodevet_package_dir: ""
 nodevet_package: nodevet
 # The text of /etc/nodevet/config.toml. While it is empty, the role leaves that file alone.
 nodevet_config: ""
+# Make it "0600" where a rule in the config tests a secret.
+nodevet_config_mode: "0644"
 # The verdicts on a reboot that the reboot_gate tasks let through.
 nodevet_reboot_verdicts: [pass, warn]

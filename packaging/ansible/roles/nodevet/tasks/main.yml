@@ -15,7 +15,7 @@
     dest: /etc/nodevet/config.toml
     owner: root
     group: root
-    mode: "0644"
+    mode: "{{ nodevet_config_mode }}"
     # nodevet reads config.d beside the file it is given, so the node's own drop-ins are judged too.
     validate: >-
       /bin/sh -ec 'mkdir "${1%%/*}/etc"; ln -s /etc/nodevet/config.d "${1%%/*}/config.d";
