@@ -58,8 +58,8 @@ install_all() {
   if [ -e "$unit" ]; then fresh=false; else fresh=true; fi
   # A link here is the administrator's mask.
   if [ ! -L "$unit" ]; then
-    sed "s|/usr/bin/nodevet|$prefix/bin/nodevet|; s|/usr/share/doc/|$prefix/share/doc/|" \
-      lib/systemd/system/nodevet.service | put 644 /dev/stdin "$unit"
+    sed "s|/usr/bin/nodevet|$prefix/bin/nodevet|" lib/systemd/system/nodevet.service |
+      put 644 /dev/stdin "$unit"
   fi
   if command -v restorecon >/dev/null; then
     restorecon -R "$prefix/bin/nodevet" "$unit" /etc/nodevet /var/lib/nodevet
