@@ -95,9 +95,10 @@ try_role() {
   inside 'put /etc/nodevet/config.d/a.toml "metrics.tls_cert = \"/a\""'
   fails_with 'go together' install_role 1 'interval = "5s"'
   inside 'rm /etc/nodevet/config.d/a.toml; grep 9738 /etc/nodevet/config.toml'
+  install_role 2 "$config"
+  inside 'dpkg -s nodevet | grep "^Version: .*-2$"; within 10 "curl -sf 127.0.0.1:9738/metrics"'
   install_role 2 "$config" -e nodevet_config_mode=0600
   inside 'stat -c %a /etc/nodevet/config.toml | grep -x 600'
-  inside 'dpkg -s nodevet | grep "^Version: .*-2$"; within 10 "curl -sf 127.0.0.1:9738/metrics"'
 
   inside kubelet_only
   gate
