@@ -33,6 +33,7 @@ fn only(report: &Report, finding: &str, says: &str) {
 
 #[test]
 fn flags_that_keep_the_kubelet_down() {
+    snapshot_findings!();
     for (version, flags, says) in [
         ("1.34.3", "--node-lables=a=b", "no --node-lables flag"),
         ("1.27.4", "--container-runtime=remote", "no --container-runtime flag"),
@@ -81,6 +82,7 @@ fn flags_that_only_look_wrong() {
 
 #[test]
 fn config_files_that_keep_the_kubelet_down() {
+    snapshot_findings!();
     for (lines, line, says) in [
         ("maxPods: \"200\"\n", 3, "maxPods is the string"),
         ("clusterDNS: 10.96.0.10\n", 3, "a list"),
@@ -110,6 +112,7 @@ fn config_files_as_people_and_kubeadm_save_them() {
 
 #[test]
 fn settings_that_have_no_effect() {
+    snapshot_findings!();
     let at = format!("warn restart {CONFIG}:3");
     only(&with_config("1.34.3", "MaxPods: many\n"), &at, "ignores MaxPods");
     only(&with_config("1.17.5", "seccompDefault: true\n"), &at, "later version");
@@ -131,6 +134,7 @@ fn settings_that_have_no_effect() {
 
 #[test]
 fn drop_ins_are_judged_once_merged() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.extra_args("--config-dir=/etc/kubelet.d")
         .put("/etc/kubelet.d/10.conf", format!("{HEADER}maxPods: many\n"))
@@ -148,6 +152,7 @@ fn drop_ins_are_judged_once_merged() {
 
 #[test]
 fn a_zero_in_a_drop_in_switches_a_feature_off() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.31.4");
     node.extra_args("--config-dir=/etc/kubelet.d");
     let check = |lines| node.put("/etc/kubelet.d/10.conf", format!("{HEADER}{lines}\n")).check();
@@ -167,6 +172,7 @@ fn a_zero_in_a_drop_in_switches_a_feature_off() {
 
 #[test]
 fn settings_that_this_machine_cannot_meet() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.put("/proc/meminfo", "MemTotal:  2097152 kB\n")
         .put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "0\n")
@@ -180,6 +186,7 @@ fn settings_that_this_machine_cannot_meet() {
 
 #[test]
 fn never_calls_a_name_unknown_on_a_guess() {
+    snapshot_findings!();
     let novelties = "--novelty=1 --feature-gates=Novelty=true";
     let beyond = with_flags("1.40.0", novelties);
     beyond
@@ -191,6 +198,7 @@ fn never_calls_a_name_unknown_on_a_guess() {
 
 #[test]
 fn an_upgrade_shows_only_what_it_changes() {
+    snapshot_findings!();
     only(&upgraded("1.25.3", "--logtostderr=true", "", "1.26"), "fail upgrade", "--logtostderr");
     let gate = "featureGates: {TopologyManager: true}\n";
     only(&upgraded("1.25.3", "", gate, "1.29"), &format!("fail upgrade {CONFIG}:3"), "removed");
@@ -218,6 +226,7 @@ fn a_fix_names_no_flag_that_this_kubelet_lacks() {
 
 #[test]
 fn secrets_stay_out_of_findings() {
+    snapshot_findings!();
     for flags in ["--token canary", "K3S_TOKEN=canary", "--manifest-url-header=Auth: canary"] {
         with_flags("1.34.3", flags).is("kubelet.args", "fail");
     }
@@ -227,6 +236,7 @@ fn secrets_stay_out_of_findings() {
 
 #[test]
 fn a_config_past_the_limits_is_unknown() {
+    snapshot_findings!();
     only(&with_config("1.34.3", &format!("a: {}", "[".repeat(100))), "unknown restart", "deeper");
     let keys: String = (0..500).map(|n| format!("key{n}: 1\n")).collect();
     let report = with_config("1.34.3", &format!("maxPods: x\n{keys}"));
@@ -236,6 +246,7 @@ fn a_config_past_the_limits_is_unknown() {
 
 #[test]
 fn labels_and_taints_that_are_refused() {
+    snapshot_findings!();
     for (version, flags, says) in [
         (
             "1.34.3",
@@ -260,6 +271,7 @@ fn labels_and_taints_that_are_refused() {
 
 #[test]
 fn role_labels_by_version() {
+    snapshot_findings!();
     let role =
         "--node-labels=node-role.kubernetes.io/infra=true,a.node.kubernetes.io/b,notk8s.io/c=";
     with_flags("1.12.0", role).is("kubelet.labels", "pass");
@@ -271,6 +283,7 @@ fn role_labels_by_version() {
 
 #[test]
 fn labels_are_not_vouched_for_unseen() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.put(CONFIG, "#".repeat(5 << 20)).check().is("kubelet.labels", "unknown");
     node.put(CONFIG, HEADER)

@@ -1,5 +1,8 @@
 //! The real binary, run on copies of nodes. Needs no root and no network.
 
+#[macro_use]
+mod snapshot;
+
 mod cloud;
 mod command_line;
 mod contract;

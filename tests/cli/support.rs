@@ -9,6 +9,8 @@ use std::{
 
 use serde_json::Value;
 
+use crate::snapshot;
+
 /// Every planted secret holds this word, and every run is searched for it.
 pub const SECRET: &str = "canary";
 
@@ -183,8 +185,20 @@ impl Run {
     }
 
     pub fn report(&self) -> Report {
-        Report(serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {self:#?}")))
+        let json = serde_json::from_str(&self.stdout);
+        let report = Report(json.unwrap_or_else(|_| panic!("no JSON: {self:#?}")));
+        for check in report.0["checks"].as_array().into_iter().flatten() {
+            if is_alarm(check) {
+                snapshot::record(check);
+            }
+        }
+        report
     }
+}
+
+/// Whether a check of a JSON report warns, fails or is unknown.
+pub fn is_alarm(check: &Value) -> bool {
+    check["status"] != "pass" && check["status"] != "skip"
 }
 
 pub struct Report(pub Value);
@@ -202,6 +216,7 @@ impl Report {
     #[track_caller]
     pub fn is(&self, id: &str, status: &str) -> &Self {
         assert_eq!(self.get(id)["status"], status, "{:#}", self.get(id));
+        snapshot::record(self.get(id));
         self
     }
 
@@ -221,6 +236,7 @@ impl Report {
         };
         let found = check["findings"].as_array().unwrap().iter().any(fits);
         assert!(found, "wanted {expected} saying {says:?}, got {check:#}");
+        snapshot::record(check);
         self
     }
 
@@ -228,7 +244,7 @@ impl Report {
     #[track_caller]
     pub fn quiet_but(&self, ids: &[&str]) -> &Self {
         for check in self.checks().iter().filter(|c| !ids.iter().any(|id| c["id"] == *id)) {
-            assert!(check["status"] == "pass" || check["status"] == "skip", "{check:#}");
+            assert!(!is_alarm(check), "{check:#}");
         }
         self
     }

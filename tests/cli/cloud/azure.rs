@@ -53,6 +53,7 @@ fn takes_what_the_provider_takes() {
 
 #[test]
 fn names_the_line_that_is_wrong() {
+    snapshot_findings!();
     for (from, to, line, says) in [
         ("AzurePublicCloud", "AzureCloud", ":1", "no cloud named"),
         ("AzurePublicCloud", "AzureStackCloud", ":1", "AZURE_ENVIRONMENT_FILEPATH"),
@@ -78,6 +79,7 @@ fn names_the_line_that_is_wrong() {
 
 #[test]
 fn judges_by_who_reads_the_file() {
+    snapshot_findings!();
     in_tree("1.25.3").replace(JSON, "Public", "").check().quiet_but(&[]);
     on_openshift()
         .put(CONF, "location: westus")
@@ -92,6 +94,7 @@ fn judges_by_who_reads_the_file() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_one_finding_and_never_a_pass() {
+    snapshot_findings!();
     let node = in_tree("1.17.5");
     node.put(JSON, "[".repeat(100))
         .chmod(JSON, 0o600)
@@ -108,12 +111,14 @@ fn a_file_that_cannot_be_read_is_one_finding_and_never_a_pass() {
 
 #[test]
 fn a_secret_that_slips_into_another_value_stays_hidden() {
+    snapshot_findings!();
     let node = on_openshift();
     node.append(CONF, "  aadClientSecret:canary\n").check().is("azure.location", "fail");
 }
 
 #[test]
 fn the_location_is_the_vms_region() {
+    snapshot_findings!();
     on_openshift().check().is("azure.location", "pass").quiet_but(&[]);
     for (to, expected, says) in [
         ("", "fail restart", "location is not set"),
@@ -127,6 +132,7 @@ fn the_location_is_the_vms_region() {
 
 #[test]
 fn the_node_is_the_vm() {
+    snapshot_findings!();
     let node = on_openshift();
     node.check().is("azure.instance", "pass");
     let report = node.replace(INSTANCE_DATA, "Node1", "pool_7").check();
@@ -143,6 +149,7 @@ fn the_node_is_the_vm() {
 
 #[test]
 fn other_users_must_not_reach_the_secret() {
+    snapshot_findings!();
     let node = in_tree("1.17.5");
     node.chmod("/etc", 0o755).chmod("/etc/kubernetes", 0o755).chmod(JSON, 0o644);
     node.check().has("cloud.secret-mode warn now /etc/kubernetes/azure.json", "644");

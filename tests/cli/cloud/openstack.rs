@@ -49,6 +49,7 @@ fn takes_what_the_provider_takes() {
 
 #[test]
 fn names_the_line_that_is_wrong() {
+    snapshot_findings!();
     for (from, to, line, says) in [
         ("[Global]", "\u{feff}[Global]", ":1", "BOM"),
         ("https://", "u:canary@", ":2", "URL"),
@@ -72,6 +73,7 @@ fn names_the_line_that_is_wrong() {
 
 #[test]
 fn judges_by_who_reads_the_file() {
+    snapshot_findings!();
     let node = in_tree("1.25.3");
     node.append(CONF, "tls-insecure = true\n").check().has("openstack.config warn restart", "tls");
     node.extra_args("--cloud-provider=external").check().is("openstack.config", "pass");
@@ -84,6 +86,7 @@ fn judges_by_who_reads_the_file() {
 
 #[test]
 fn the_instance_names_the_node() {
+    snapshot_findings!();
     on_openshift("node1.example.test").check().is("openstack.instance", "pass").quiet_but(&[]);
     for (instance, says) in [("OCP_node 1", "holds 'O'"), ("node1", "in place of node1.example")] {
         let report = on_openshift(instance).check();
@@ -93,6 +96,7 @@ fn the_instance_names_the_node() {
 
 #[test]
 fn a_mounted_config_drive_serves_without_cloud_init() {
+    snapshot_findings!();
     let node = on_openshift("node1.example.test");
     node.remove(INSTANCE_DATA).check().is("openstack.instance", "skip");
     node.put("/proc/self/mounts", "/dev/sr0 /media/config\\040drive iso9660 ro 0 0\n");

@@ -5,6 +5,7 @@ const PLANE: &str = "control-plane.cloud-provider";
 
 #[test]
 fn a_master_gives_both_components_the_provider() {
+    snapshot_findings!();
     const PATH: &str = "/etc/origin/master/master-config.yaml";
     const GOOD: &str = "{cloud-provider: [azure], cloud-config: [/etc/azure/azure.conf]}";
     let master = |controllers: &str| {
@@ -34,6 +35,7 @@ fn a_master_gives_both_components_the_provider() {
 
 #[test]
 fn static_pods_have_the_provider_and_mount_its_file() {
+    snapshot_findings!();
     const PATH: &str = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
     let node = Node::kubeadm("1.17.5");
     node.extra_args("--cloud-provider=aws --cloud-config=/etc/aws.conf").put("/etc/aws.conf", "");
@@ -54,6 +56,7 @@ fn static_pods_have_the_provider_and_mount_its_file() {
 
 #[test]
 fn a_broken_manifest_counts_only_where_a_pod_is_lost() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     let manifest = |name: &str| {
         let pod = format!("spec: {{containers: [{{command: [{name}]}}]}}");
@@ -75,6 +78,7 @@ fn infra_node() -> Node {
 
 #[test]
 fn the_group_is_read_as_the_sync_pod_reads_it() {
+    snapshot_findings!();
     infra_node().check().is("node.group", "pass").quiet_but(&[]);
     infra_node().replace(SYSCONFIG, "node-config-infra", "gpu").check().is("node.group", "pass");
     let report = infra_node().replace(NODE_CONFIG, "io/infra", "io/in fra").check();
@@ -96,6 +100,7 @@ fn the_group_is_read_as_the_sync_pod_reads_it() {
 
 #[test]
 fn an_edit_that_the_sync_pod_will_undo() {
+    snapshot_findings!();
     let node = infra_node();
     node.put("/etc/origin/node/tmp/node-config.yaml", node.text(NODE_CONFIG));
     node.check().is("node.group", "pass");
@@ -106,6 +111,7 @@ fn an_edit_that_the_sync_pod_will_undo() {
 
 #[test]
 fn a_crio_host_needs_a_crio_group() {
+    snapshot_findings!();
     let node = infra_node();
     node.remove("/usr/lib/systemd/system/docker.service")
         .remove("/etc/systemd/system/multi-user.target.wants/docker.service")
@@ -122,6 +128,7 @@ fn a_crio_host_needs_a_crio_group() {
 
 #[test]
 fn the_runtime_is_the_endpoints() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.check().is("node.runtime", "pass");
     let report = node.extra_args("--container-runtime-endpoint=unix:///run/crio/crio.sock").check();
@@ -134,6 +141,7 @@ fn the_runtime_is_the_endpoints() {
 
 #[test]
 fn a_copy_asks_no_service() {
+    snapshot_findings!();
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let node = azure::on_openshift();

@@ -11,6 +11,7 @@ const PEM: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
 #[test]
 fn names_the_key_and_hides_the_secret() {
+    snapshot_findings!();
     const AZURE: &str = "/etc/kubernetes/azure.json";
     let node = accepted(|node| {
         node.configure(&format!("drift.extra_paths = ['{AZURE}']"))
@@ -31,6 +32,7 @@ fn names_the_key_and_hides_the_secret() {
 
 #[test]
 fn names_a_flag_inside_a_variable() {
+    snapshot_findings!();
     let node = accepted(|node| node.extra_args("--max-pods=50 --node-labels=a=1,b=2"));
     node.extra_args("\"--node-labels b=2,a=1 --max_pods 50\"").check().is(CHECK, "pass");
     node.extra_args("--max-pods=60 --node-labels=a=1,b=2 --manifest-url=https://u:canary@h");
@@ -41,6 +43,7 @@ fn names_a_flag_inside_a_variable() {
 
 #[test]
 fn sees_what_is_not_content() {
+    snapshot_findings!();
     let node =
         accepted(|node| node.put("/a", "::1 a\n").put("/b", "::1 a\n").link("/etc/hosts", "/a"));
     node.link("/etc/hosts", "../a").check().is(CHECK, "pass");
@@ -54,6 +57,7 @@ fn sees_what_is_not_content() {
 
 #[test]
 fn a_drop_in_appears_and_vanishes() {
+    snapshot_findings!();
     const DROP_IN: &str = "/etc/systemd/system/kubelet.service.d/20-proxy.conf";
     let text = "[Service]\nEnvironment=HTTPS_PROXY=http://u:canary@proxy\n";
     let node = accepted(|node| node);
@@ -69,6 +73,7 @@ fn a_drop_in_appears_and_vanishes() {
 
 #[test]
 fn a_file_that_no_longer_parses_is_drift() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     node.append(CONFIG, "token: \"canary\n")
         .check()
@@ -77,6 +82,7 @@ fn a_file_that_no_longer_parses_is_drift() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_unknown() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     fs::File::create(node.path(CONFIG)).unwrap().set_len(5 << 20).unwrap();
     node.check()
@@ -89,6 +95,7 @@ fn a_file_that_cannot_be_read_is_unknown() {
 
 #[test]
 fn a_renewed_certificate_is_no_drift() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     node.certificate("/var/lib/kubelet/pki/new.pem", "node1.example.test").link(PEM, "new.pem");
     assert_eq!(drifted(&node), NONE);

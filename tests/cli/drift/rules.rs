@@ -8,6 +8,7 @@ fn rule(name: &str, keys: &str) -> String {
 
 #[test]
 fn each_test_holds_and_fails() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.extra_args("--max-pods=50 --node-labels=tier=edge,a=b --feature-gates=NodeSwap=true")
         .append(CONFIG, "maxPods: 10\nclusterDNS: [10.96.0.10, 10.96.0.11]\nevictionHard: {memory.available: 5%}\n")
@@ -86,6 +87,7 @@ fn each_test_holds_and_fails() {
 
 #[test]
 fn what_a_rule_cannot_see_is_no_pass() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.put("/opt/a.yaml", "a: [canary")
         .put("/opt/script", "echo hello\n")
@@ -131,6 +133,7 @@ fn a_bad_rule_is_refused_with_its_cause() {
 
 #[test]
 fn a_waived_finding_stays_visible_and_comes_back() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     node.append("/etc/hosts", "::1 a\n");
     let args = ["--check", "--only", "drift"];
@@ -158,6 +161,7 @@ fn a_waived_finding_stays_visible_and_comes_back() {
 
 #[test]
 fn a_rule_is_quoted_only_under_a_harmless_key() {
+    snapshot_findings!();
     let rules = [
         rule("empty", "file = '/opt/a.env'; key = 'TOKEN'; equals = 'canary'"),
         rule("unset", "fact = 'kubelet.flag.pods-per-core'; equals = 7"),

@@ -6,6 +6,7 @@ use super::*;
 
 #[test]
 fn looking_writes_nothing() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.check().is(CHECK, "skip");
     assert!(drift(&node, &["show"]).contains("no baseline yet"));
@@ -68,6 +69,7 @@ fn a_pause_takes_in_what_changes_during_it_and_no_more() {
 
 #[test]
 fn an_unusable_baseline_is_reported_and_kept() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     let whole = node.text(BASELINE);
     let newer = whole.replace("\"version\": 1", "\"version\": 2");
@@ -89,6 +91,7 @@ fn an_unusable_baseline_is_reported_and_kept() {
 
 #[test]
 fn a_clone_starts_its_own() {
+    snapshot_findings!();
     let node = accepted(|node| node);
     let key =
         || serde_json::from_str::<serde_json::Value>(&node.text(BASELINE)).unwrap()["key"].clone();

@@ -17,6 +17,7 @@ fn renamed() -> Node {
 
 #[test]
 fn a_name_set_by_hand_lasts_until_the_config_names_another() {
+    snapshot_findings!();
     let node = renamed();
     node.check().is("hostname.persistent", "pass");
     node.put(DROP_IN, "# template\r\nhostname: golden\r\n");
@@ -25,6 +26,7 @@ fn a_name_set_by_hand_lasts_until_the_config_names_another() {
 
 #[test]
 fn user_data_outranks_the_drop_ins() {
+    snapshot_findings!();
     let node = renamed();
     node.put(DROP_IN, "hostname: golden\npreserve_hostname: yes\n");
     node.check().is("hostname.persistent", "pass");
@@ -43,6 +45,7 @@ fn what_cloud_init_passes_over_changes_nothing() {
 
 #[test]
 fn the_red_hat_family_prefers_the_fqdn() {
+    snapshot_findings!();
     let node = renamed();
     node.put(DROP_IN, "fqdn: node1.example.test\n");
     node.check().has("hostname.persistent fail reboot", "to node1:");
@@ -52,6 +55,7 @@ fn the_red_hat_family_prefers_the_fqdn() {
 
 #[test]
 fn a_seed_counts_only_for_a_new_instance() {
+    snapshot_findings!();
     let (node, seed) = (renamed(), "/var/lib/cloud/seed/nocloud/meta-data");
     node.put(seed, "instance-id: i-1\nlocal-hostname: clone\n");
     node.check().is("hostname.persistent", "pass");
@@ -61,6 +65,7 @@ fn a_seed_counts_only_for_a_new_instance() {
 
 #[test]
 fn unreadable_user_data_leaves_the_boot_unknown() {
+    snapshot_findings!();
     let node = renamed();
     unreadable(&node, USER_DATA);
     node.check().has("hostname.persistent unknown reboot", USER_DATA).is("hostname.valid", "pass");
@@ -68,6 +73,7 @@ fn unreadable_user_data_leaves_the_boot_unknown() {
 
 #[test]
 fn told_to_create_no_file_it_leaves_the_name_to_dhcp() {
+    snapshot_findings!();
     let node = renamed();
     node.remove("/etc/hostname")
         .put("/proc/sys/kernel/hostname", "node1.example.test\n")
@@ -78,6 +84,7 @@ fn told_to_create_no_file_it_leaves_the_name_to_dhcp() {
 
 #[test]
 fn a_drop_in_can_take_the_module_away() {
+    snapshot_findings!();
     let node = renamed();
     node.put("/var/lib/cloud/data/previous-hostname", "node1.example.test");
     node.check().has("hostname.persistent fail reboot", "to vm:");

@@ -10,6 +10,7 @@ fn running() -> Node {
 
 #[test]
 fn localhost_is_no_name() {
+    snapshot_findings!();
     let node = node();
     for name in ["localhost", "LOCALHOST.localdomain", "localhost6.localdomain6"] {
         node.put("/etc/hostname", name)
@@ -22,6 +23,7 @@ fn localhost_is_no_name() {
 
 #[test]
 fn the_distributions_name_is_none_unless_it_was_chosen() {
+    snapshot_findings!();
     let node = node();
     node.append("/etc/os-release", "DEFAULT_HOSTNAME=fedora\n")
         .put("/proc/sys/kernel/hostname", "fedora\n")
@@ -32,6 +34,7 @@ fn the_distributions_name_is_none_unless_it_was_chosen() {
 
 #[test]
 fn a_name_that_cannot_be_seen_is_no_pass() {
+    snapshot_findings!();
     let node = node();
     node.remove("/etc/hostname").check().is("hostname.valid", "skip");
     unreadable(&node, "/etc/hostname");
@@ -40,6 +43,7 @@ fn a_name_that_cannot_be_seen_is_no_pass() {
 
 #[test]
 fn a_new_static_name_fails_unless_the_nodes_name_is_pinned() {
+    snapshot_findings!();
     let node = running();
     node.put("/etc/hostname", "# moved\nnode2.example.test\n");
     let report = node.check();
@@ -55,6 +59,7 @@ fn a_new_static_name_fails_unless_the_nodes_name_is_pinned() {
 
 #[test]
 fn a_boot_that_brings_the_certified_name_back_only_warns() {
+    snapshot_findings!();
     let node = node();
     node.put("/proc/sys/kernel/hostname", "typo\n");
     node.check().has("hostname.persistent warn reboot", "from typo to node1.example.test");
@@ -62,6 +67,7 @@ fn a_boot_that_brings_the_certified_name_back_only_warns() {
 
 #[test]
 fn the_file_is_read_as_this_systemd_reads_it() {
+    snapshot_findings!();
     let node = running();
     for text in ["\u{feff}NODE1.example.test.\r\n", "# c\n\n node1.example.test\nother\n"] {
         node.put("/etc/hostname", text).check().is("hostname.persistent", "pass");
@@ -74,6 +80,7 @@ fn the_file_is_read_as_this_systemd_reads_it() {
 
 #[test]
 fn networkmanager_undoes_a_name_on_the_command_line() {
+    snapshot_findings!();
     let node = running();
     node.put("/proc/cmdline", "ro systemd.hostname=rescue quiet\n");
     node.check().has("hostname.persistent fail reboot /proc/cmdline", "to rescue");
@@ -85,6 +92,7 @@ fn networkmanager_undoes_a_name_on_the_command_line() {
 
 #[test]
 fn a_name_from_dhcp_is_ordinary() {
+    snapshot_findings!();
     let node = running();
     node.remove("/etc/hostname")
         .put("/run/systemd/netif/leases/2", "HOSTNAME=node1.example.test\n");
@@ -96,6 +104,7 @@ fn a_name_from_dhcp_is_ordinary() {
 
 #[test]
 fn a_static_localhost_gives_way_to_dhcp_only_on_an_old_systemd() {
+    snapshot_findings!();
     let node = running();
     node.put("/etc/hostname", "localhost.localdomain\n")
         .put("/var/lib/dhclient/eth0.lease", "option host-name \"node1.example.test\";\n");
@@ -117,6 +126,7 @@ fn the_fix_is_the_name_that_the_node_joined_under() {
 
 #[test]
 fn something_else_in_the_files_place_is_unknown() {
+    snapshot_findings!();
     let node = running();
     node.remove("/etc/hostname").link("/etc/hostname", "hostname");
     node.check()

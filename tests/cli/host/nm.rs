@@ -31,6 +31,7 @@ fn put(node: &Node, path: &str, text: &str) {
 
 #[test]
 fn skips_where_it_is_not_installed() {
+    snapshot_findings!();
     node().check().is("nm.running", "skip").is("nm.dns-search", "skip");
 }
 
@@ -46,6 +47,7 @@ fn a_profile_as_people_save_it_agrees() {
 
 #[test]
 fn says_why_a_profile_is_refused() {
+    snapshot_findings!();
     let node = managed();
     node.chmod(PROFILE, 0o640).check().has(&format!("nm.running fail reboot {PROFILE}"), "mode");
     for (text, line, cause) in [
@@ -65,6 +67,7 @@ fn says_why_a_profile_is_refused() {
 
 #[test]
 fn a_broken_config_keeps_it_from_starting() {
+    snapshot_findings!();
     let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
     node.put(config, "dns=none\n");
     node.check().has(&format!("nm.running fail reboot {config}:1"), "before the first [group]");
@@ -72,6 +75,7 @@ fn a_broken_config_keeps_it_from_starting() {
 
 #[test]
 fn a_typed_domain_is_lost_only_where_the_file_is_rewritten() {
+    snapshot_findings!();
     let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
     node.replace("/etc/resolv.conf", "site.test", "site.test corp.test");
     node.check().has("nm.dns-search warn reboot /etc/resolv.conf:1", "drops corp.test");
@@ -85,6 +89,7 @@ fn a_typed_domain_is_lost_only_where_the_file_is_rewritten() {
 
 #[test]
 fn commas_and_spaces_do_not_separate_domains_before_1_56() {
+    snapshot_findings!();
     let node = managed();
     node.put("/etc/resolv.conf", "search site.test corp.test\nnameserver 192.0.2.1\n");
     for list in ["site.test,corp.test", "site.test; corp.test"] {
@@ -97,6 +102,7 @@ fn commas_and_spaces_do_not_separate_domains_before_1_56() {
 
 #[test]
 fn a_backup_counts_unless_its_name_is_passed_over() {
+    snapshot_findings!();
     let node = managed();
     let other = TEXT.replace("uuid=6", "autoconnect-priority=1\nuuid=7").replace("site", "old");
     put(&node, &format!("{PROFILE}.backup"), &other);
@@ -107,6 +113,7 @@ fn a_backup_counts_unless_its_name_is_passed_over() {
 
 #[test]
 fn reads_ifcfg_and_leaves_room_for_dhcp() {
+    snapshot_findings!();
     let node = managed();
     node.remove(PROFILE).put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nIEEE_8021X_PASSWORD=canary\n");
     node.put(&format!("{IFCFG}.bak"), "DEVICE=eth0\nAUTOCONNECT_PRIORITY=9\nDOMAIN=old.test\n");
@@ -119,6 +126,7 @@ fn reads_ifcfg_and_leaves_room_for_dhcp() {
 
 #[test]
 fn openshift_needs_it() {
+    snapshot_findings!();
     let node = managed();
     node.remove("/etc/systemd/system/multi-user.target.wants/NetworkManager.service");
     node.check().is("nm.running", "skip");
@@ -128,6 +136,7 @@ fn openshift_needs_it() {
 
 #[test]
 fn a_stub_that_the_next_boot_brings_reaches_the_pods() {
+    snapshot_findings!();
     let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
     node.put(config, "[main]\ndns=dnsmasq\n");
     node.check()
@@ -151,6 +160,7 @@ fn a_fix_brings_back_the_resolver_of_openshift_3() {
 
 #[test]
 fn a_profile_for_one_user_does_not_come_up_at_boot() {
+    snapshot_findings!();
     let node = managed();
     node.put("/etc/os-release", "ID=rhcos\nOPENSHIFT_VERSION=4.16\n");
     put(&node, PROFILE, &TEXT.replace("type=", "permissions=\ntype="));

@@ -4,6 +4,7 @@ const FILE: &str = "/etc/resolv.conf";
 
 #[test]
 fn a_copy_cannot_show_what_dns_answers() {
+    snapshot_findings!();
     let report = node().check();
     for id in ["dns.fqdn", "dns.address", "dns.reverse", "dns.nameservers"] {
         report.is(id, "skip");
@@ -12,6 +13,7 @@ fn a_copy_cannot_show_what_dns_answers() {
 
 #[test]
 fn an_expected_domain_must_be_in_the_list_that_glibc_reads() {
+    snapshot_findings!();
     let node = node();
     node.configure("dns.expected_search = ['Corp.test.']\n");
     node.put(FILE, "search corp.test\nnameserver 192.0.2.1\ndomain example.test\n");
@@ -33,6 +35,7 @@ fn with_no_search_line_the_hostnames_domain_serves() {
 
 #[test]
 fn a_short_name_that_must_resolve_needs_a_domain() {
+    snapshot_findings!();
     let node = node();
     node.extra_args("--hostname-override=node1").put(FILE, "search .\nnameserver 192.0.2.1\n");
     node.check().is("dns.search", "pass");
@@ -42,6 +45,7 @@ fn a_short_name_that_must_resolve_needs_a_domain() {
 
 #[test]
 fn says_which_lines_glibc_misreads() {
+    snapshot_findings!();
     let node = node();
     node.put(FILE, "search example.test\r\nnameserver 192.0.2.1\r\n");
     node.check()
@@ -57,6 +61,7 @@ fn says_which_lines_glibc_misreads() {
 
 #[test]
 fn a_link_to_a_masked_resolver_dangles_after_a_boot() {
+    snapshot_findings!();
     let node = node();
     node.link(FILE, "../run/systemd/resolve/resolv.conf")
         .service("systemd-resolved", "ExecStart=/usr/lib/systemd/systemd-resolved\n");
@@ -67,6 +72,7 @@ fn a_link_to_a_masked_resolver_dangles_after_a_boot() {
 
 #[test]
 fn nsswitch_must_lead_to_dns() {
+    snapshot_findings!();
     let node = node();
     node.put("/etc/nsswitch.conf", "hosts: files resolve [!UNAVAIL=return]\n")
         .check()
@@ -77,6 +83,7 @@ fn nsswitch_must_lead_to_dns() {
 
 #[test]
 fn finds_a_stale_entry_in_a_huge_hosts_file() {
+    snapshot_findings!();
     let node = node();
     let blocked: String = (0..100_000).map(|n| format!("0.0.0.0 ad{n}.example.test\n")).collect();
     node.put("/sos_commands/networking/ip_-o_addr", "2: eth0    inet 192.0.2.11/24 scope global\n")
@@ -88,6 +95,7 @@ fn finds_a_stale_entry_in_a_huge_hosts_file() {
 
 #[test]
 fn nsswitch_must_not_stop_at_the_hosts_file() {
+    snapshot_findings!();
     let node = node();
     node.put("/etc/nsswitch.conf", "hosts: files mdns4_minimal [NOTFOUND=return] dns\n");
     node.check().quiet_but(&[]);
@@ -97,6 +105,7 @@ fn nsswitch_must_not_stop_at_the_hosts_file() {
 
 #[test]
 fn an_old_glibc_keeps_256_characters_of_the_list() {
+    snapshot_findings!();
     let (node, long) = (node(), format!("{0}.{0}.test", "a".repeat(60)));
     node.configure("dns.expected_search = ['corp.test']\n")
         .put(FILE, format!("search {long} b{long} corp.test\nnameserver 192.0.2.1\n"));
@@ -107,6 +116,7 @@ fn an_old_glibc_keeps_256_characters_of_the_list() {
 
 #[test]
 fn a_masked_resolver_that_pods_use_too_is_one_finding() {
+    snapshot_findings!();
     let (node, real) = (node(), "/run/systemd/resolve/resolv.conf");
     node.put(real, "nameserver 192.0.2.1\n")
         .link(FILE, real)

@@ -35,6 +35,7 @@ fn openstack(release: &str) -> Listing {
 
 #[test]
 fn azure_needs_its_variables_in_a_form_that_survives() {
+    snapshot_findings!();
     let with = |key, value: Value| azure().cloud("azure", key, value);
     azure().check().quiet_but(&[]).is("inventory.cloud-provider", "pass");
     with("location", Value::Null).gives("cloud-provider fail", "azure_location");
@@ -57,6 +58,7 @@ fn azure_needs_its_variables_in_a_form_that_survives() {
 
 #[test]
 fn every_component_needs_the_provider() {
+    snapshot_findings!();
     azure_by_hand().check().quiet_but(&[]).is("inventory.cloud-provider", "pass");
     for (key, who) in ARGS.into_iter().zip(["API server", "controllers", "kubelet"]) {
         azure_by_hand().set(key, Value::Null).gives("cloud-provider fail", who);
@@ -73,6 +75,7 @@ fn every_component_needs_the_provider() {
 
 #[test]
 fn on_azure_the_name_is_the_vms() {
+    snapshot_findings!();
     const NAME: &str = "openshift_hostname";
     let named = |name: Value| azure_by_hand().on("node1", NAME, name);
     named("10.0.0.4".into()).gives("hostname fail", "instance's name");
@@ -85,6 +88,7 @@ fn on_azure_the_name_is_the_vms() {
 
 #[test]
 fn on_openstack_the_name_is_the_instances() {
+    snapshot_findings!();
     let instance = |name| openstack("3.7").on("node1", "openstack", json!({"name": name}));
     instance("app_1").gives("hostname fail", "holds '_'");
     instance("Node1").gives("hostname fail", "holds 'N'");
@@ -98,6 +102,7 @@ fn on_openstack_the_name_is_the_instances() {
 
 #[test]
 fn openstack_needs_its_variables_in_a_form_that_survives() {
+    snapshot_findings!();
     let with = |key, value: Value| openstack("3.11").cloud("openstack", key, value);
     with("tenant_name", Value::Null).gives("cloud-provider fail", "silently");
     with("tenant_name", Value::Null).cloud("openstack", "tenant_id", "t").is_clean();

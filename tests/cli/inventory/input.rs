@@ -52,6 +52,7 @@ fn ansibles_errors_give_their_place_and_none_of_their_text() {
 
 #[test]
 fn a_locked_vault_is_unknown() {
+    snapshot_findings!();
     let folder =
         with_ansible("echo 'Attempting to decrypt but no vault secrets found' >&2; exit 4");
     let run = run(&folder, &["-i", "hosts"]);
@@ -85,6 +86,7 @@ fn bad_listings_are_refused() {
 
 #[test]
 fn a_listing_saved_on_windows_gives_file_and_line() {
+    snapshot_findings!();
     let text = format!("{:#}", Listing::sound("3.11").set("openshift_set_node_ip", true).0);
     let line = 1 + text.lines().position(|line| line.contains("set_node_ip")).unwrap();
     let folder = folder();
@@ -95,6 +97,7 @@ fn a_listing_saved_on_windows_gives_file_and_line() {
 
 #[test]
 fn a_plain_listing_cannot_show_which_group_set_a_variable() {
+    snapshot_findings!();
     const KEY: &str = "openshift_openstack_infra_group_name";
     let exported = Listing::sound("3.11").of("all", KEY, "node-config-infra");
     let mut plain = exported.clone();
@@ -113,6 +116,7 @@ fn a_plain_listing_cannot_show_which_group_set_a_variable() {
 
 #[test]
 fn an_export_is_merged_by_ansibles_precedence() {
+    snapshot_findings!();
     const KEY: &str = "openshift_pkg_version";
     let sound = Listing::sound("3.11");
     sound.clone().of("all", KEY, "bad").set(KEY, json!({"__ansible_unsafe": "-3.11"})).is_clean();

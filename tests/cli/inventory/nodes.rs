@@ -10,6 +10,7 @@ const MASTER: &str = "node-role.kubernetes.io/master=true";
 
 #[test]
 fn a_name_must_be_valid_once_it_is_lower_cased() {
+    snapshot_findings!();
     let named = |name: &str| Listing::sound("3.7").on("node1", NAME, name);
     named("app_1").gives("hostname fail", "node1 (app_1)");
     named("localhost").gives("hostname fail", "name for itself");
@@ -24,6 +25,7 @@ fn a_name_must_be_valid_once_it_is_lower_cased() {
 
 #[test]
 fn an_alias_is_no_node_name() {
+    snapshot_findings!();
     let mut listing = Listing::sound("3.11").grouped("app_1", "node-config-compute");
     listing.0["nodes"]["hosts"][2] = "app_1".into();
     listing.gives("hostname warn", "app_1");
@@ -32,6 +34,7 @@ fn an_alias_is_no_node_name() {
 
 #[test]
 fn the_name_override_is_for_upgrades_and_azure() {
+    snapshot_findings!();
     let mut listing = Listing::sound("3.11").on("node1", "openshift_kubelet_name_override", "old");
     listing.gives("hostname warn", "only an upgrade");
     let on_azure = listing.clone().set("openshift_cloudprovider_kind", "azure");
@@ -42,6 +45,7 @@ fn the_name_override_is_for_upgrades_and_azure() {
 
 #[test]
 fn one_cause_is_one_finding_however_many_hosts_have_it() {
+    snapshot_findings!();
     let mut listing = Listing::sound("3.11");
     let hosts = listing.0["nodes"]["hosts"].as_array_mut().unwrap();
     hosts.extend((0..500).map(|n| format!("app{n:03}").into()));
@@ -53,6 +57,7 @@ fn one_cause_is_one_finding_however_many_hosts_have_it() {
 /// Red Hat bug 1571194.
 #[test]
 fn infra_nodes_stay_infra_across_the_upgrade_to_3_10() {
+    snapshot_findings!();
     let report = Listing::sound("3.9").check_with(&["--release", "3.10"]);
     report.has("inventory.node-group fail now", "compute node too. Host: infra1");
     let labelled = Listing::sound("3.10").region("infra1", "infra");
@@ -67,6 +72,7 @@ fn infra_nodes_stay_infra_across_the_upgrade_to_3_10() {
 /// Red Hat bug 1661232.
 #[test]
 fn openstack_group_names_count_only_for_all() {
+    snapshot_findings!();
     const KEY: &str = "openshift_openstack_master_group_name";
     let crio = Listing::sound("3.11").provisioned().of("masters", "openshift_use_crio", true);
     let crio = crio.of("masters", "openshift_use_crio_only", true);
@@ -88,6 +94,7 @@ fn openstack_group_names_count_only_for_all() {
 
 #[test]
 fn own_node_groups_replace_the_defaults_and_must_be_well_formed() {
+    snapshot_findings!();
     let with = |groups| Listing::sound("3.11").set("openshift_node_groups", groups);
     let master = json!({"name": "node-config-master", "labels": [MASTER]});
     let infra = json!({"name": "node-config-infra", "labels": [INFRA]});
@@ -108,6 +115,7 @@ fn own_node_groups_replace_the_defaults_and_must_be_well_formed() {
 
 #[test]
 fn the_group_and_the_packages_must_agree_on_the_runtime() {
+    snapshot_findings!();
     let sound = Listing::sound("3.11");
     let crio = |listing: &Listing| listing.clone().on("node1", "openshift_use_crio", "true");
     let only = |listing: &Listing| listing.clone().on("node1", "openshift_use_crio_only", "yes");
@@ -134,6 +142,7 @@ fn the_group_and_the_packages_must_agree_on_the_runtime() {
 /// Red Hat bug 1286375.
 #[test]
 fn the_default_selector_clashes_only_where_the_namespace_has_none() {
+    snapshot_findings!();
     let clash =
         |release| Listing::sound(release).set("osm_default_node_selector", "region=primary");
     let report = clash("3.1").gives("selectors fail", "the router and the registry");
@@ -154,6 +163,7 @@ fn the_default_selector_clashes_only_where_the_namespace_has_none() {
 
 #[test]
 fn a_schedulable_node_must_match() {
+    snapshot_findings!();
     let none = |release| Listing::sound(release).region("infra1", "primary");
     none("3.7").gives("selectors fail", "no node matches region=infra");
     none("3.7").set("openshift_hosted_infra_selector", "region=primary").is_clean();
@@ -179,6 +189,7 @@ fn a_schedulable_node_must_match() {
 
 #[test]
 fn a_groups_node_group_must_reach_some_host() {
+    snapshot_findings!();
     let masters = |name| Listing::sound("3.11").of("masters", "openshift_node_group_name", name);
     masters("node-config-master-crio").gives("node-group warn", "group masters");
     masters("node-config-master").is_clean();

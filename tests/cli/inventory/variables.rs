@@ -6,6 +6,7 @@ use super::{Listing, vaulted};
 
 #[test]
 fn each_fault_is_caught_and_its_look_alike_is_not() {
+    snapshot_findings!();
     let htpasswd = |key: &str| json!([{"kind": "HTPasswdPasswordIdentityProvider", key: "canary"}]);
     for (key, bad, good) in [
         ("openshift_deployment_type", json!("enterprise"), json!("origin")),
@@ -24,6 +25,7 @@ fn each_fault_is_caught_and_its_look_alike_is_not() {
 
 #[test]
 fn all_faults_come_in_one_pass() {
+    snapshot_findings!();
     let keys = ["openshift_set_node_ip", "oreg_url_node", "openshift_hosted_metrics_deploy"];
     let listing =
         keys.iter().fold(Listing::sound("3.11"), |listing, key| listing.set(key, "canary"));
@@ -35,6 +37,7 @@ fn all_faults_come_in_one_pass() {
 
 #[test]
 fn a_variable_is_judged_by_the_release() {
+    snapshot_findings!();
     for (key, statuses) in [
         ("openshift_node_kubelet_args", ["pass", "warn", "fail"]),
         ("openshift_set_node_ip", ["pass", "fail", "fail"]),
@@ -48,6 +51,7 @@ fn a_variable_is_judged_by_the_release() {
 
 #[test]
 fn secrets_are_measured_and_never_shown() {
+    snapshot_findings!();
     let with = |auth: Value, encryption: Value| {
         let listing = Listing::sound("3.11").set("openshift_master_session_auth_secrets", auth);
         listing.set("openshift_master_session_encryption_secrets", encryption)
@@ -62,6 +66,7 @@ fn secrets_are_measured_and_never_shown() {
 
 #[test]
 fn registries_need_a_password_and_a_place_in_the_allowed_list() {
+    snapshot_findings!();
     let enterprise =
         Listing::sound("3.11").set("openshift_deployment_type", "openshift-enterprise");
     enterprise.gives("variables fail", "oreg_auth_password");
@@ -76,12 +81,14 @@ fn registries_need_a_password_and_a_place_in_the_allowed_list() {
 
 #[test]
 fn an_unquoted_3_10_is_still_judged_as_3_10() {
+    snapshot_findings!();
     let listing = Listing::sound("3.10").set("openshift_release", 3.1);
     listing.gives("variables fail", "without quotes").is("inventory.node-group", "pass");
 }
 
 #[test]
 fn with_no_release_only_what_turns_on_it_is_unknown() {
+    snapshot_findings!();
     let unnamed = Listing::sound("3.11").set("openshift_release", Value::Null);
     unnamed.is_clean();
     unnamed.clone().set("openshift_set_node_ip", true).gives("variables fail", "set_node_ip");

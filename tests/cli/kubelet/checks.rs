@@ -12,6 +12,7 @@ fn make_unreadable(node: &Node, path: &str) {
 
 #[test]
 fn providers_go_by_version_and_machine() {
+    snapshot_findings!();
     const ID: &str = "kubelet.cloud-provider";
     for (version, args, status) in [
         ("1.34.3", "--cloud-provider=external", "pass"),
@@ -35,6 +36,7 @@ fn providers_go_by_version_and_machine() {
 
 #[test]
 fn the_name_is_valid_and_certified() {
+    snapshot_findings!();
     let node = kubeadm();
     node.extra_args("--hostname-override=NODE1.example.test")
         .check()
@@ -50,6 +52,7 @@ fn the_name_is_valid_and_certified() {
 
 #[test]
 fn the_form_of_the_node_ip_is_judged_on_a_copy() {
+    snapshot_findings!();
     for (value, status) in [
         ("192.0.2.11,2001:db8::1", "skip"),
         ("::", "pass"),
@@ -63,6 +66,7 @@ fn the_form_of_the_node_ip_is_judged_on_a_copy() {
 
 #[test]
 fn the_certificate_in_use_is_the_one_judged() {
+    snapshot_findings!();
     let node = kubeadm();
     let mut params = rcgen::CertificateParams::default();
     params.not_after = rcgen::date_time_ymd(2020, 1, 1);
@@ -76,6 +80,7 @@ fn the_certificate_in_use_is_the_one_judged() {
 
 #[test]
 fn a_node_that_is_about_to_join_needs_no_kubeconfig() {
+    snapshot_findings!();
     let node = kubeadm();
     node.remove(KUBECONFIG)
         .kubeconfig("/etc/boot.conf", PEM)
@@ -85,6 +90,7 @@ fn a_node_that_is_about_to_join_needs_no_kubeconfig() {
 
 #[test]
 fn swap_that_the_boot_brings_back() {
+    snapshot_findings!();
     let node = kubeadm();
     node.put("/etc/fstab", "#/a none swap sw\n/b none swap noauto\n/swap /swap ext4 defaults\n");
     node.check().is("kubelet.swap", "pass");
@@ -104,6 +110,7 @@ fn swap_that_the_boot_brings_back() {
 
 #[test]
 fn the_resolver_file_is_read_as_the_kubelet_reads_it() {
+    snapshot_findings!();
     const PODS: &str = "/etc/pods.conf";
     let five = "search a.test b.test c.test d.test e.test\n";
     for (version, text, expected) in [
@@ -135,6 +142,7 @@ fn the_resolver_file_is_read_as_the_kubelet_reads_it() {
 
 #[test]
 fn config_drop_ins_apply_in_order() {
+    snapshot_findings!();
     let node = kubeadm();
     let swap = |on| node.text(CONFIG) + &format!("failSwapOn: {on}\n");
     node.extra_args("--config-dir=/etc/k.d").check().has("kubelet.args fail restart", "/etc/k.d");
@@ -147,6 +155,7 @@ fn config_drop_ins_apply_in_order() {
 
 #[test]
 fn zram_is_made_only_on_a_machine_within_its_memory_limit() {
+    snapshot_findings!();
     let node = kubeadm();
     node.put("/usr/lib/systemd/zram-generator.conf", "[zram0]\nhost-memory-limit=800\n");
     node.check().is("kubelet.swap", "pass");
@@ -159,6 +168,7 @@ fn zram_is_made_only_on_a_machine_within_its_memory_limit() {
 
 #[test]
 fn a_pair_of_node_ips_needs_a_provider_that_takes_it() {
+    snapshot_findings!();
     for (version, status) in [("1.25.3", "fail"), ("1.29.4", "skip")] {
         let node = Node::kubeadm(version);
         node.extra_args("--cloud-provider=external --node-ip=192.0.2.11,2001:db8::1");
@@ -168,6 +178,7 @@ fn a_pair_of_node_ips_needs_a_provider_that_takes_it() {
 
 #[test]
 fn every_built_in_provider_opens_its_config_file() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.25.3");
     node.extra_args("--cloud-provider=vsphere --cloud-config=/etc/vsphere.conf");
     node.check().has(&format!("kubelet.args fail restart {DEFAULTS}:1"), "/etc/vsphere.conf");
@@ -178,6 +189,7 @@ fn every_built_in_provider_opens_its_config_file() {
 
 #[test]
 fn the_resolver_file_is_found_where_the_kubelet_looks() {
+    snapshot_findings!();
     let node = kubeadm();
     node.append(CONFIG, "resolvConf: pods.conf\n")
         .put("/var/lib/kubelet/pods.conf", "nameserver 192.0.2.1\n");

@@ -18,6 +18,7 @@ fn sosreport() -> Node {
 
 #[test]
 fn what_a_sosreport_leaves_out_is_not_missing_and_not_a_pass() {
+    snapshot_findings!();
     let node = sosreport();
     let report = node.check();
     for id in ["kubelet.args", "kubelet.swap", "kubelet.node-name", "dns.resolv-conf"] {
@@ -37,6 +38,7 @@ fn a_sosreport_gives_the_version_by_its_packages() {
 
 #[test]
 fn an_unreadable_input_is_unknown() {
+    snapshot_findings!();
     for path in [CONFIG, DEFAULTS] {
         let node = kubeadm();
         std::fs::File::create(node.path(path)).unwrap().set_len(1 << 30).unwrap();

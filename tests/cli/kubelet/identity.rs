@@ -6,6 +6,7 @@ const KUBECONFIG: &str = "/etc/kubernetes/kubelet.conf";
 
 #[test]
 fn a_start_loads_the_kubeconfigs_certificate_before_the_rotated_one() {
+    snapshot_findings!();
     let node = kubeadm();
     node.append(CONFIG, "rotateCertificates: true\n").kubeconfig(KUBECONFIG, "old.crt");
     node.check().has(&format!("kubelet.certificate fail restart {KUBECONFIG}"), "does not exist");
@@ -21,6 +22,7 @@ fn a_start_loads_the_kubeconfigs_certificate_before_the_rotated_one() {
 
 #[test]
 fn a_kubeconfig_has_to_lead_to_a_server() {
+    snapshot_findings!();
     let node = kubeadm();
     node.replace(KUBECONFIG, "current-context: c", "current-context: other");
     node.check().has(&format!("kubelet.args fail restart {KUBECONFIG}:3"), "current-context");

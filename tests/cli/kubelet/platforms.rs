@@ -24,6 +24,7 @@ fn openshift3(start: &str) -> Node {
 
 #[test]
 fn a_shared_unit_is_told_apart_by_the_files_around_it() {
+    snapshot_findings!();
     for (path, platform) in [
         ("/usr/local/bin/kubenswrapper", "openshift4"),
         ("/opt/azure/containers/kubelet.sh", "aks"),
@@ -40,6 +41,7 @@ fn a_shared_unit_is_told_apart_by_the_files_around_it() {
 
 #[test]
 fn nodeadm_starts_the_kubelet_on_eks() {
+    snapshot_findings!();
     let node = kubeadm();
     node.put("/etc/eks/release", "")
         .remove(WANTED)
@@ -50,6 +52,7 @@ fn nodeadm_starts_the_kubelet_on_eks() {
 
 #[test]
 fn openshift3_makes_flags_from_its_node_config() {
+    snapshot_findings!();
     let node = openshift3("/usr/bin/openshift start node --config=${CONFIG_FILE} $OPTIONS");
     node.check()
         .is("kubelet.args", "pass")
@@ -67,6 +70,7 @@ fn openshift3_makes_flags_from_its_node_config() {
 
 #[test]
 fn openshift310_starts_from_its_bootstrap_config() {
+    snapshot_findings!();
     let node = openshift3("/usr/local/bin/openshift-node");
     let config = node.text(NODE_CONFIG);
     node.remove(NODE_CONFIG).check().has("kubelet.args fail restart", NODE_CONFIG);
@@ -89,6 +93,7 @@ fn openshift4_passes_words_through_its_wrapper() {
 
 #[test]
 fn k3s_and_rke2_merge_their_options() {
+    snapshot_findings!();
     for product in ["k3s", "rke2"] {
         let (node, config) = (host("1.31.7"), format!("/etc/rancher/{product}/config.yaml"));
         let start = format!(
@@ -114,6 +119,7 @@ fn k3s_and_rke2_merge_their_options() {
 
 #[test]
 fn rke2_has_names_of_its_own_for_providers() {
+    snapshot_findings!();
     const FILE: &str = "/etc/rancher/rke2/config.yaml";
     let node = host("1.31.7");
     node.service("rke2-agent", "ExecStart=/usr/local/bin/rke2 agent\n")
@@ -127,6 +133,7 @@ fn rke2_has_names_of_its_own_for_providers() {
 
 #[test]
 fn kops_and_gce_start_the_kubelet_themselves() {
+    snapshot_findings!();
     for starter in ["kops", "kube-node", "kube-master"] {
         let node = host("1.34.3");
         node.service("kubelet", "ExecStart=/usr/local/bin/kubelet\n").remove(WANTED);

@@ -41,6 +41,7 @@ fn drop_ins_apply_by_name_and_hide_their_namesakes() {
 
 #[test]
 fn environment_files_match_patterns_and_may_be_required() {
+    snapshot_findings!();
     let node = kubeadm();
     node.put(DROP_IN, "[Service]\nEnvironmentFile=/etc/%p.d/*.env\n");
     node.check().has(&format!("kubelet.args fail restart {DROP_IN}:2"), "/etc/kubelet.d/*.env");
@@ -51,6 +52,7 @@ fn environment_files_match_patterns_and_may_be_required() {
 
 #[test]
 fn says_what_systemd_passes_over() {
+    snapshot_findings!();
     for (path, text, line, says) in [
         (DEFAULTS, "export KUBELET_EXTRA_ARGS=--v=2\n", 1, "export"),
         (DEFAULTS, "\u{feff}KUBELET_EXTRA_ARGS=--v=2\n", 1, "BOM"),
@@ -88,6 +90,7 @@ fn look_alikes_are_quiet() {
 
 #[test]
 fn a_start_that_cannot_happen_is_one_finding() {
+    snapshot_findings!();
     for (text, line, says) in [
         ("[Service]\nExecStart=/usr/bin/kubelet\n", 2, "second ExecStart"),
         ("[Service]\nExecStart=\n", 2, "no ExecStart"),
@@ -109,12 +112,14 @@ fn a_start_that_cannot_happen_is_one_finding() {
 
 #[test]
 fn a_joined_node_needs_its_unit() {
+    snapshot_findings!();
     let report = kubeadm().remove("/usr/lib/systemd/system/kubelet.service").check();
     report.has("kubelet.args fail restart", "no kubelet.service").quiet_but(&["kubelet.args"]);
 }
 
 #[test]
 fn something_else_in_an_optional_files_place_is_no_pass() {
+    snapshot_findings!();
     let node = kubeadm();
     node.link(DEFAULTS, DEFAULTS)
         .check()
@@ -126,6 +131,7 @@ fn something_else_in_an_optional_files_place_is_no_pass() {
 
 #[test]
 fn the_next_boot_must_start_it() {
+    snapshot_findings!();
     let node = kubeadm();
     node.remove("/etc/systemd/system/multi-user.target.wants/kubelet.service");
     node.link("/run/systemd/system/multi-user.target.wants/kubelet.service", "../kubelet.service");
@@ -138,6 +144,7 @@ fn the_next_boot_must_start_it() {
 
 #[test]
 fn follows_shells_and_plain_scripts() {
+    snapshot_findings!();
     let node = kubeadm();
     let start =
         |command: &str| node.put(DROP_IN, format!("[Service]\nExecStart=\nExecStart={command}\n"));
@@ -164,6 +171,7 @@ fn follows_shells_and_plain_scripts() {
 
 #[test]
 fn refuses_what_is_past_a_limit() {
+    snapshot_findings!();
     let repeated =
         format!("[Service]\nExecStart=\nExecStart=/usr/bin/kubelet {}\n", "${A}".repeat(5000));
     for (path, text) in [
@@ -177,6 +185,7 @@ fn refuses_what_is_past_a_limit() {
 
 #[test]
 fn the_managers_variables_come_first() {
+    snapshot_findings!();
     const MANAGER: &str = "/etc/systemd/system.conf.d/k.conf";
     let node = kubeadm();
     node.put(
@@ -202,6 +211,7 @@ fn a_directory_named_kubelet_is_not_the_program() {
 
 #[test]
 fn a_required_service_must_not_be_masked() {
+    snapshot_findings!();
     let node = kubeadm();
     node.put(DROP_IN, "[Unit]\nRequires=containerd.service docker.service\n");
     node.check().is("kubelet.args", "pass");
