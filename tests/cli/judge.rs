@@ -132,22 +132,41 @@ fn settings_that_have_no_effect() {
     );
 }
 
-#[test]
-fn drop_ins_are_judged_once_merged() {
-    snapshot_findings!();
+fn with_a_bad_drop_in() -> Node {
     let node = Node::kubeadm("1.34.3");
     node.extra_args("--config-dir=/etc/kubelet.d")
         .put("/etc/kubelet.d/10.conf", format!("{HEADER}maxPods: many\n"))
         .put("/etc/kubelet.d/15.conf.bak", "junk: [");
-    only(&node.check(), "fail restart /etc/kubelet.d/10.conf:3", "maxPods");
+    node
+}
+
+fn with_a_corrected_drop_in() -> Node {
+    let node = with_a_bad_drop_in();
     node.put("/etc/kubelet.d/20.conf", format!("{HEADER}maxPods: 50\nsyncFrequency:\n"));
-    node.check().is("kubelet.args", "pass");
-    let old = node.run(&["--check", "--format", "json", "--upgrade-to", "1.29"]).report();
-    only(&old, "fail upgrade", "KUBELET_CONFIG_DROPIN_DIR_ALPHA");
-    node.put("/etc/kubelet.d/30.conf", format!("{HEADER}MaxPods: many\n"));
-    only(&node.check(), "fail restart /etc/kubelet.d/30.conf:3", "MaxPods is the string");
-    node.put("/etc/kubelet.d/30.conf", "maxPods: 50\n");
-    only(&node.check(), "fail restart /etc/kubelet.d/30.conf", "has no kind");
+    node
+}
+
+#[test]
+fn drop_ins_are_judged_once_merged() {
+    snapshot_findings!();
+    only(&with_a_bad_drop_in().check(), "fail restart /etc/kubelet.d/10.conf:3", "maxPods");
+    with_a_corrected_drop_in().check().is("kubelet.args", "pass");
+}
+
+#[test]
+fn drop_ins_need_a_variable_before_1_30() {
+    snapshot_findings!();
+    let report = with_a_corrected_drop_in().check_with(&["--upgrade-to", "1.29"]);
+    only(&report, "fail upgrade", "KUBELET_CONFIG_DROPIN_DIR_ALPHA");
+}
+
+#[test]
+fn a_drop_in_needs_a_header_and_is_read_in_any_letter_case() {
+    snapshot_findings!();
+    let check = |text: &str| with_a_corrected_drop_in().put("/etc/kubelet.d/30.conf", text).check();
+    let report = check(&format!("{HEADER}MaxPods: many\n"));
+    only(&report, "fail restart /etc/kubelet.d/30.conf:3", "MaxPods is the string");
+    only(&check("maxPods: 50\n"), "fail restart /etc/kubelet.d/30.conf", "has no kind");
 }
 
 #[test]
@@ -170,18 +189,37 @@ fn a_zero_in_a_drop_in_switches_a_feature_off() {
     }
 }
 
-#[test]
-fn settings_that_this_machine_cannot_meet() {
-    snapshot_findings!();
+/// It has two CPUs, 2 GiB and cgroup v1, and has run with no CPU policy.
+fn small_machine() -> Node {
     let node = Node::kubeadm("1.34.3");
     node.put("/proc/meminfo", "MemTotal:  2097152 kB\n")
+        .put("/sys/devices/system/cpu/online", "0-1\n")
         .put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "0\n")
         .put("/var/lib/kubelet/cpu_manager_state", r#"{"policyName":"none"}"#);
-    node.extra_args("--kube-reserved=memory=1Gi").check().is("kubelet.args", "pass");
-    node.check_with(&["--upgrade-to", "1.35"]).has("kubelet.args fail upgrade", "cgroup v1");
-    only(&node.extra_args("--kube-reserved=memory=3Gi").check(), "fail restart", "above what");
-    node.extra_args("--cpu-manager-policy=static --reserved-cpus=0");
-    only(&node.check(), "fail restart", "cpu_manager_state was saved under none");
+    node
+}
+
+#[test]
+fn a_reservation_must_fit_the_machine() {
+    snapshot_findings!();
+    let check = |flags| small_machine().extra_args(flags).check();
+    check("--kube-reserved=memory=1Gi").is("kubelet.args", "pass");
+    only(&check("--kube-reserved=memory=3Gi"), "fail restart", "above what");
+}
+
+#[test]
+fn cgroup_v1_ends_with_1_35() {
+    snapshot_findings!();
+    let report = small_machine().check_with(&["--upgrade-to", "1.35"]);
+    report.has("kubelet.args fail upgrade", "cgroup v1");
+}
+
+#[test]
+fn the_cpu_policy_must_be_the_saved_one() {
+    snapshot_findings!();
+    let report =
+        small_machine().extra_args("--cpu-manager-policy=static --reserved-cpus=0").check();
+    only(&report, "fail restart", "cpu_manager_state was saved under none");
 }
 
 #[test]

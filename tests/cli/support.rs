@@ -77,6 +77,12 @@ impl Node {
         self.chmod(path, 0o644)
     }
 
+    /// Puts a file there that is too large to read, which stops root too.
+    pub fn unreadable(&self, path: &str) -> &Self {
+        fs::File::create(self.vacate(path)).unwrap().set_len(1 << 30).unwrap();
+        self
+    }
+
     pub fn text(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap()
     }

@@ -93,19 +93,27 @@ fn judges_by_who_reads_the_file() {
 }
 
 #[test]
-fn a_file_that_cannot_be_read_is_one_finding_and_never_a_pass() {
+fn a_file_past_the_limits_is_never_a_pass() {
     snapshot_findings!();
     let node = in_tree("1.17.5");
-    node.put(JSON, "[".repeat(100))
-        .chmod(JSON, 0o600)
-        .check()
-        .is("azure.config", "unknown")
-        .is("cloud.secret-mode", "pass");
+    let report = node.put(JSON, "[".repeat(100)).chmod(JSON, 0o600).check();
+    report.is("azure.config", "unknown").is("cloud.secret-mode", "pass");
     node.chmod("/etc", 0o755).chmod("/etc/kubernetes", 0o755).chmod(JSON, 0o644);
     node.check().is("cloud.secret-mode", "unknown");
-    let report = node.remove(JSON).check();
+}
+
+#[test]
+fn a_missing_file_is_one_finding() {
+    snapshot_findings!();
+    let report = in_tree("1.17.5").remove(JSON).check();
     report.has("azure.config fail restart", "does not exist").quiet_but(&["azure.config"]);
-    std::fs::create_dir(node.path(JSON)).unwrap();
+}
+
+#[test]
+fn a_directory_is_no_config() {
+    snapshot_findings!();
+    let node = in_tree("1.17.5");
+    std::fs::create_dir(node.remove(JSON).path(JSON)).unwrap();
     node.check().has("azure.config fail restart", "a directory");
 }
 
@@ -133,18 +141,37 @@ fn the_location_is_the_vms_region() {
 #[test]
 fn the_node_is_the_vm() {
     snapshot_findings!();
-    let node = on_openshift();
-    node.check().is("azure.instance", "pass");
-    let report = node.replace(INSTANCE_DATA, "Node1", "pool_7").check();
+    on_openshift().check().is("azure.instance", "pass");
+    let report = on_openshift().replace(INSTANCE_DATA, "Node1", "pool_7").check();
     report.has("azure.instance fail now", "pool_7").quiet_but(&["azure.instance"]);
-    let member = r#""pool", "osProfile": {"computerName": "NODE1"}"#;
-    node.replace(INSTANCE_DATA, r#""""#, member).check().is("azure.instance", "pass");
-    let report = node.replace(CONF, "cluster-rg", "other").check();
+}
+
+#[test]
+fn in_a_scale_set_the_node_goes_by_the_computer_name() {
+    snapshot_findings!();
+    let check = |name: &str| {
+        let member = format!(r#""pool", "osProfile": {{"computerName": "{name}"}}"#);
+        let node = on_openshift();
+        node.replace(INSTANCE_DATA, "Node1", "pool_7")
+            .replace(INSTANCE_DATA, r#""""#, &member)
+            .check()
+    };
+    check("NODE1").is("azure.instance", "pass");
+    check("").has("azure.instance unknown now", "computer name");
+}
+
+#[test]
+fn the_resource_group_is_the_vms() {
+    snapshot_findings!();
+    let report = on_openshift().replace(CONF, "cluster-rg", "other").check();
     report.has("azure.instance fail restart /etc/azure/azure.conf:6", "Cluster-RG");
-    node.replace(CONF, "other", "cluster-rg").replace(INSTANCE_DATA, "NODE1", "");
-    node.check().has("azure.instance unknown now", "computer name");
-    node.put(INSTANCE_DATA, "{canary").check().is("azure.instance", "unknown");
-    node.remove(INSTANCE_DATA).check().is("azure.instance", "skip");
+}
+
+#[test]
+fn a_vm_that_cannot_be_seen_is_no_pass() {
+    snapshot_findings!();
+    on_openshift().put(INSTANCE_DATA, "{canary").check().is("azure.instance", "unknown");
+    on_openshift().remove(INSTANCE_DATA).check().is("azure.instance", "skip");
 }
 
 #[test]

@@ -71,17 +71,33 @@ fn names_the_line_that_is_wrong() {
     }
 }
 
-#[test]
-fn judges_by_who_reads_the_file() {
-    snapshot_findings!();
+fn external(config: &str) -> Node {
     let node = in_tree("1.25.3");
-    node.append(CONF, "tls-insecure = true\n").check().has("openstack.config warn restart", "tls");
-    node.extra_args("--cloud-provider=external").check().is("openstack.config", "pass");
-    node.put(CONF, "[Global]\nauth-url=https://k/v3\napplication-credential-secret=canary\n");
+    node.extra_args("--cloud-provider=external").put(CONF, config);
+    node
+}
+
+#[test]
+fn only_the_external_provider_knows_some_keys() {
+    snapshot_findings!();
+    let key = "tls-insecure = true\n";
+    in_tree("1.25.3").append(CONF, key).check().has("openstack.config warn restart", "tls");
+    external(CONFIG).append(CONF, key).check().is("openstack.config", "pass");
+}
+
+#[test]
+fn an_application_credential_needs_its_id() {
+    snapshot_findings!();
+    let node = external("[Global]\nauth-url=https://k/v3\napplication-credential-secret=canary\n");
     node.check().has("openstack.config fail reboot", "application-credential-id");
     node.append(CONF, "application-credential-id = 1\n").check().is("openstack.config", "pass");
-    let vsphere = "[Global]\nserver = vcenter\n[VirtualCenter \"vcenter\"]\n";
-    node.put(CONF, vsphere).check().is("openstack.config", "skip").quiet_but(&[]);
+}
+
+#[test]
+fn another_clouds_file_is_not_judged() {
+    snapshot_findings!();
+    let node = external("[Global]\nserver = vcenter\n[VirtualCenter \"vcenter\"]\n");
+    node.check().is("openstack.config", "skip").quiet_but(&[]);
 }
 
 #[test]

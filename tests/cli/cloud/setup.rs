@@ -33,25 +33,36 @@ fn a_master_gives_both_components_the_provider() {
     }
 }
 
-#[test]
-fn static_pods_have_the_provider_and_mount_its_file() {
-    snapshot_findings!();
-    const PATH: &str = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
+const MANIFEST: &str = "/etc/kubernetes/manifests/kube-controller-manager.yaml";
+
+fn master_on_aws() -> Node {
     let node = Node::kubeadm("1.17.5");
     node.extra_args("--cloud-provider=aws --cloud-config=/etc/aws.conf").put("/etc/aws.conf", "");
     node.put(
-        PATH,
+        MANIFEST,
         "spec:\n  containers:\n  - command:\n    - kube-controller-manager\n    \
          - --cloud-provider=aws\n    args: [--cloud-config, /host/aws.conf]\n    \
          volumeMounts: [{name: etc, mountPath: /host}]\n  \
          volumes: [{name: etc, hostPath: {path: /etc}}]\n",
     );
-    node.check().is(PLANE, "pass");
-    node.replace(PATH, "mountPath: /host", "mountPath: /ho");
-    node.check().has(&format!("{PLANE} fail now {PATH}:6"), "no volume");
+    node
+}
+
+#[test]
+fn a_static_pod_mounts_the_providers_file() {
+    snapshot_findings!();
+    master_on_aws().check().is(PLANE, "pass");
+    let report = master_on_aws().replace(MANIFEST, "mountPath: /host", "mountPath: /ho").check();
+    report.has(&format!("{PLANE} fail now {MANIFEST}:6"), "no volume");
+}
+
+#[test]
+fn a_static_pod_follows_the_kubelet_to_an_external_provider() {
+    snapshot_findings!();
+    let node = master_on_aws();
     node.extra_args("--cloud-provider=external");
-    node.check().has(&format!("{PLANE} warn now {PATH}:5"), "external");
-    node.replace(PATH, "=aws", "=").check().is(PLANE, "pass");
+    node.check().has(&format!("{PLANE} warn now {MANIFEST}:5"), "external");
+    node.replace(MANIFEST, "=aws", "=").check().is(PLANE, "pass");
 }
 
 #[test]
@@ -129,13 +140,20 @@ fn a_crio_host_needs_a_crio_group() {
 #[test]
 fn the_runtime_is_the_endpoints() {
     snapshot_findings!();
+    let check = |socket: &str| {
+        let flag = format!("--container-runtime-endpoint=unix://{socket}");
+        Node::kubeadm("1.34.3").extra_args(&flag).check()
+    };
+    Node::kubeadm("1.34.3").check().is("node.runtime", "pass");
+    check("/run/crio/crio.sock").has("node.runtime fail restart /etc/default/kubelet:1", "crio");
+    check("/var/snap/k8s/containerd.sock").is("node.runtime", "skip");
+}
+
+#[test]
+fn the_runtime_must_not_be_masked() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
-    node.check().is("node.runtime", "pass");
-    let report = node.extra_args("--container-runtime-endpoint=unix:///run/crio/crio.sock").check();
-    report.has("node.runtime fail restart /etc/default/kubelet:1", "crio");
-    node.extra_args("--container-runtime-endpoint=unix:///var/snap/k8s/containerd.sock");
-    node.check().is("node.runtime", "skip");
-    node.extra_args("").link("/etc/systemd/system/containerd.service", "/dev/null");
+    node.link("/etc/systemd/system/containerd.service", "/dev/null");
     node.check().has("node.runtime fail reboot", "masked");
 }
 

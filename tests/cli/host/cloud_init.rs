@@ -1,4 +1,4 @@
-use super::{node, unreadable};
+use super::node;
 use crate::support::Node;
 
 const DROP_IN: &str = "/etc/cloud/cloud.cfg.d/95-name.cfg";
@@ -67,7 +67,7 @@ fn a_seed_counts_only_for_a_new_instance() {
 fn unreadable_user_data_leaves_the_boot_unknown() {
     snapshot_findings!();
     let node = renamed();
-    unreadable(&node, USER_DATA);
+    node.unreadable(USER_DATA);
     node.check().has("hostname.persistent unknown reboot", USER_DATA).is("hostname.valid", "pass");
 }
 

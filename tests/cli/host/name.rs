@@ -1,4 +1,4 @@
-use super::{node, unreadable};
+use super::node;
 use crate::support::Node;
 
 /// A copy that records the kernel's name, as a sosreport does.
@@ -37,7 +37,7 @@ fn a_name_that_cannot_be_seen_is_no_pass() {
     snapshot_findings!();
     let node = node();
     node.remove("/etc/hostname").check().is("hostname.valid", "skip");
-    unreadable(&node, "/etc/hostname");
+    node.unreadable("/etc/hostname");
     node.check().is("hostname.valid", "unknown").is("hostname.persistent", "unknown");
 }
 

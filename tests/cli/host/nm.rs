@@ -1,4 +1,4 @@
-use super::{node, unreadable};
+use super::node;
 use crate::support::Node;
 
 const PROFILE: &str = "/etc/NetworkManager/system-connections/eth0.nmconnection";
@@ -46,23 +46,34 @@ fn a_profile_as_people_save_it_agrees() {
 }
 
 #[test]
+fn a_profile_that_others_can_read_is_refused() {
+    snapshot_findings!();
+    let report = managed().chmod(PROFILE, 0o640).check();
+    report.has(&format!("nm.running fail reboot {PROFILE}"), "mode");
+}
+
+#[test]
 fn says_why_a_profile_is_refused() {
     snapshot_findings!();
-    let node = managed();
-    node.chmod(PROFILE, 0o640).check().has(&format!("nm.running fail reboot {PROFILE}"), "mode");
     for (text, line, cause) in [
         (format!("\u{feff}{TEXT}"), 1, "byte order mark"),
         (format!("{TEXT}canary\n"), 12, "key=value"),
         (TEXT.replace("method=manual\n", ""), 5, "no method"),
         (TEXT.replace("2.11/", "2.311/"), 6, "no valid address"),
     ] {
+        let node = managed();
         put(&node, PROFILE, &text);
         node.check()
             .has(&format!("nm.running fail reboot {PROFILE}:{line}"), cause)
             .quiet_but(&["nm.running"]);
     }
-    unreadable(&node, PROFILE);
-    node.check().is("nm.running", "unknown").is("nm.dns-search", "unknown");
+}
+
+#[test]
+fn an_unreadable_profile_is_unknown() {
+    snapshot_findings!();
+    let report = managed().unreadable(PROFILE).check();
+    report.is("nm.running", "unknown").is("nm.dns-search", "unknown");
 }
 
 #[test]
@@ -73,18 +84,35 @@ fn a_broken_config_keeps_it_from_starting() {
     node.check().has(&format!("nm.running fail reboot {config}:1"), "before the first [group]");
 }
 
-#[test]
-fn a_typed_domain_is_lost_only_where_the_file_is_rewritten() {
-    snapshot_findings!();
-    let (node, config) = (managed(), "/etc/NetworkManager/conf.d/dns.conf");
+fn with_a_typed_domain() -> Node {
+    let node = managed();
     node.replace("/etc/resolv.conf", "site.test", "site.test corp.test");
+    node
+}
+
+#[test]
+fn a_typed_domain_is_lost_at_the_next_boot() {
+    snapshot_findings!();
+    let node = with_a_typed_domain();
     node.check().has("nm.dns-search warn reboot /etc/resolv.conf:1", "drops corp.test");
     node.configure("dns.expected_search = ['corp.test']\n").check().is("nm.dns-search", "fail");
+}
 
-    node.put("/usr/lib/NetworkManager/conf.d/dns.conf", "[main]\ndns=none\n");
-    node.check().is("nm.dns-search", "skip");
-    node.put(config, "").check().is("nm.dns-search", "fail");
-    node.put(config, "[main]\nrc-manager=unmanaged\n").check().is("nm.dns-search", "skip");
+#[test]
+fn a_typed_domain_lasts_where_the_file_is_not_rewritten() {
+    snapshot_findings!();
+    let check = |own: Option<&str>| {
+        let node = with_a_typed_domain();
+        node.configure("dns.expected_search = ['corp.test']\n")
+            .put("/usr/lib/NetworkManager/conf.d/dns.conf", "[main]\ndns=none\n");
+        if let Some(text) = own {
+            node.put("/etc/NetworkManager/conf.d/dns.conf", text);
+        }
+        node.check()
+    };
+    check(None).is("nm.dns-search", "skip");
+    check(Some("")).is("nm.dns-search", "fail");
+    check(Some("[main]\nrc-manager=unmanaged\n")).is("nm.dns-search", "skip");
 }
 
 #[test]

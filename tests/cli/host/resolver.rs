@@ -1,4 +1,5 @@
-use super::{node, unreadable};
+use super::node;
+use crate::support::Node;
 
 const FILE: &str = "/etc/resolv.conf";
 
@@ -11,19 +12,35 @@ fn a_copy_cannot_show_what_dns_answers() {
     }
 }
 
-#[test]
-fn an_expected_domain_must_be_in_the_list_that_glibc_reads() {
-    snapshot_findings!();
+fn expecting_a_domain() -> Node {
     let node = node();
     node.configure("dns.expected_search = ['Corp.test.']\n");
+    node
+}
+
+#[test]
+fn a_domain_line_replaces_the_search_line() {
+    snapshot_findings!();
+    let node = expecting_a_domain();
     node.put(FILE, "search corp.test\nnameserver 192.0.2.1\ndomain example.test\n");
     node.check().has("dns.search fail now /etc/resolv.conf:3", "corp.test");
+}
+
+#[test]
+fn an_old_glibc_reads_six_domains() {
+    snapshot_findings!();
+    let node = expecting_a_domain();
     node.put(FILE, "search a b c d e f CORP.test.\nnameserver 192.0.2.1\n");
     node.check().is("dns.search", "pass");
     node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7\n");
     node.check().has("dns.search fail now", "first 6");
-    unreadable(&node, FILE);
-    node.check().is("dns.search", "unknown").is("dns.nameservers", "unknown");
+}
+
+#[test]
+fn an_unreadable_file_is_unknown() {
+    snapshot_findings!();
+    let report = expecting_a_domain().unreadable(FILE).check();
+    report.is("dns.search", "unknown").is("dns.nameservers", "unknown");
 }
 
 #[test]

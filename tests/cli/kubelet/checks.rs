@@ -1,4 +1,4 @@
-//! The checks on the kubelet's provider, name, address, certificate, swap and resolver.
+//! The checks on the kubelet's provider, name, address, certificate and drop-ins.
 
 use super::{CONFIG, DEFAULTS, kubeadm};
 use crate::support::Node;
@@ -6,14 +6,9 @@ use crate::support::Node;
 const PEM: &str = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 const KUBECONFIG: &str = "/etc/kubernetes/kubelet.conf";
 
-fn make_unreadable(node: &Node, path: &str) {
-    std::fs::File::create(node.path(path)).unwrap().set_len(1 << 30).unwrap();
-}
-
 #[test]
-fn providers_go_by_version_and_machine() {
+fn providers_go_by_version() {
     snapshot_findings!();
-    const ID: &str = "kubelet.cloud-provider";
     for (version, args, status) in [
         ("1.34.3", "--cloud-provider=external", "pass"),
         ("1.34.3", "--cloud-provider=", "pass"),
@@ -25,29 +20,48 @@ fn providers_go_by_version_and_machine() {
         ("1.17.5", "--cloud-provider=openstack", "fail"),
         ("1.17.5", "--cloud-config=/etc/cloud.conf", "warn"),
     ] {
-        Node::kubeadm(version).extra_args(args).check().is(ID, status);
+        Node::kubeadm(version).extra_args(args).check().is("kubelet.cloud-provider", status);
     }
+}
+
+#[test]
+fn an_upgrade_takes_a_provider_away() {
+    snapshot_findings!();
     let node = Node::kubeadm("1.25.3");
     let report = node.extra_args("--cloud-provider=aws").check_with(&["--upgrade-to", "1.27"]);
-    report.has(&format!("{ID} fail upgrade {DEFAULTS}:1"), "aws");
-    node.put("/sys/class/dmi/id/product_name", "OpenStack Nova\n");
-    node.check().has(&format!("{ID} fail restart"), "openstack");
+    report.has(&format!("kubelet.cloud-provider fail upgrade {DEFAULTS}:1"), "aws");
+}
+
+#[test]
+fn the_provider_is_that_of_the_machine() {
+    snapshot_findings!();
+    let node = Node::kubeadm("1.25.3");
+    node.extra_args("--cloud-provider=aws")
+        .put("/sys/class/dmi/id/product_name", "OpenStack Nova\n");
+    node.check().has("kubelet.cloud-provider fail restart", "openstack");
 }
 
 #[test]
 fn the_name_is_valid_and_certified() {
     snapshot_findings!();
-    let node = kubeadm();
-    node.extra_args("--hostname-override=NODE1.example.test")
-        .check()
-        .is("kubelet.node-name", "pass");
+    let named = |name: &str| kubeadm().extra_args(&format!("--hostname-override={name}")).check();
+    named("NODE1.example.test").is("kubelet.node-name", "pass");
     for (name, says) in [("node1", "node1.example.test"), ("a_b", "'_'"), (&"a".repeat(64), "63")] {
-        let report = node.extra_args(&format!("--hostname-override={name}")).check();
-        report.has(&format!("kubelet.node-name fail restart {DEFAULTS}:1"), says);
+        named(name).has(&format!("kubelet.node-name fail restart {DEFAULTS}:1"), says);
     }
-    node.extra_args("").put("/etc/hostname", "localhost\n").check().is("kubelet.node-name", "skip");
-    make_unreadable(node.put("/etc/hostname", "node1.example.test\n"), PEM);
-    node.check().is("kubelet.node-name", "unknown").is("kubelet.certificate", "unknown");
+}
+
+#[test]
+fn a_host_without_a_name_gives_the_node_none() {
+    snapshot_findings!();
+    kubeadm().put("/etc/hostname", "localhost\n").check().is("kubelet.node-name", "skip");
+}
+
+#[test]
+fn an_unreadable_certificate_vouches_for_no_name() {
+    snapshot_findings!();
+    let report = kubeadm().unreadable(PEM).check();
+    report.is("kubelet.node-name", "unknown").is("kubelet.certificate", "unknown");
 }
 
 #[test]
@@ -89,58 +103,6 @@ fn a_node_that_is_about_to_join_needs_no_kubeconfig() {
 }
 
 #[test]
-fn swap_that_the_boot_brings_back() {
-    snapshot_findings!();
-    let node = kubeadm();
-    node.put("/etc/fstab", "#/a none swap sw\n/b none swap noauto\n/swap /swap ext4 defaults\n");
-    node.check().is("kubelet.swap", "pass");
-    node.append("/etc/fstab", "UUID=a-1 none swap sw 0 0\r\n");
-    node.check().has("kubelet.swap fail reboot /etc/fstab:4", "UUID=a-1");
-    node.link("/etc/systemd/system/dev-disk-by\\x2duuid-a\\x2d1.swap", "/dev/null");
-    node.check().is("kubelet.swap", "pass");
-    node.put("/usr/lib/systemd/zram-generator.conf", "[zram0]\n");
-    node.check().has("kubelet.swap fail reboot", "/dev/zram0");
-    node.put("/etc/systemd/zram-generator.conf", "")
-        .put("/proc/swaps", "Filename Type\n/dev/sda2 partition\n");
-    node.check().has("kubelet.swap fail restart", "/dev/sda2");
-    make_unreadable(node.remove("/proc/swaps"), "/etc/fstab");
-    node.check().is("kubelet.swap", "unknown");
-    node.append(CONFIG, "failSwapOn: false\n").check().is("kubelet.swap", "pass");
-}
-
-#[test]
-fn the_resolver_file_is_read_as_the_kubelet_reads_it() {
-    snapshot_findings!();
-    const PODS: &str = "/etc/pods.conf";
-    let five = "search a.test b.test c.test d.test e.test\n";
-    for (version, text, expected) in [
-        ("1.34.3", "# nameserver 127.0.0.1\r\n nameserver 192.0.2.1\r\n", None),
-        ("1.34.3", "nameserver ::1\n", Some((1, "::1"))),
-        ("1.34.3", &"nameserver 192.0.2.1\n".repeat(4), Some((4, "only 3"))),
-        ("1.34.3", five, None),
-        ("1.25.3", five, Some((1, "d.test"))),
-    ] {
-        let node = Node::kubeadm(version);
-        node.append(CONFIG, &format!("clusterDomain: cluster.local\nresolvConf: {PODS}\n"));
-        let report = node.put(PODS, text).check();
-        match expected {
-            Some((line, says)) => {
-                report.has(&format!("dns.resolv-conf warn restart {PODS}:{line}"), says)
-            }
-            None => report.is("dns.resolv-conf", "pass"),
-        };
-    }
-    let node = kubeadm();
-    node.link("/etc/resolv.conf", "../run/systemd/resolve/stub-resolv.conf");
-    node.check().has("dns.resolv-conf warn restart", "127.0.0.53");
-    node.extra_args(&format!("--resolv-conf={PODS}"));
-    node.check().has(&format!("dns.resolv-conf fail restart {DEFAULTS}:1"), PODS);
-    make_unreadable(&node, PODS);
-    node.check().is("dns.resolv-conf", "unknown");
-    node.extra_args("--resolv-conf=").check().is("dns.resolv-conf", "pass");
-}
-
-#[test]
 fn config_drop_ins_apply_in_order() {
     snapshot_findings!();
     let node = kubeadm();
@@ -151,19 +113,6 @@ fn config_drop_ins_apply_in_order() {
         .put("/etc/k.d/30.yaml", swap(true));
     node.put("/etc/fstab", "/swap none swap sw\n").check().is("kubelet.swap", "pass");
     node.remove("/etc/k.d/20/a.conf").check().is("kubelet.swap", "fail");
-}
-
-#[test]
-fn zram_is_made_only_on_a_machine_within_its_memory_limit() {
-    snapshot_findings!();
-    let node = kubeadm();
-    node.put("/usr/lib/systemd/zram-generator.conf", "[zram0]\nhost-memory-limit=800\n");
-    node.check().is("kubelet.swap", "pass");
-    node.put("/proc/meminfo", "MemTotal: 4000000 kB\n").check().is("kubelet.swap", "pass");
-    node.put("/etc/systemd/zram-generator.conf.d/a.conf", "[zram0]\nhost-memory-limit=none\n");
-    node.check().has("kubelet.swap fail reboot", "/dev/zram0");
-    node.link("/etc/systemd/system-generators/zram-generator", "/dev/null");
-    node.check().is("kubelet.swap", "pass");
 }
 
 #[test]
@@ -185,17 +134,4 @@ fn every_built_in_provider_opens_its_config_file() {
     node.put("/etc/vsphere.conf", "[Global]\npassword = canary\n")
         .check()
         .is("kubelet.args", "pass");
-}
-
-#[test]
-fn the_resolver_file_is_found_where_the_kubelet_looks() {
-    snapshot_findings!();
-    let node = kubeadm();
-    node.append(CONFIG, "resolvConf: pods.conf\n")
-        .put("/var/lib/kubelet/pods.conf", "nameserver 192.0.2.1\n");
-    node.check().is("dns.resolv-conf", "pass");
-    node.replace(CONFIG, "pods.conf", "/run/systemd/resolve/resolv.conf");
-    node.check().is("dns.resolv-conf", "skip");
-    node.link("/etc/systemd/system/systemd-resolved.service", "/dev/null");
-    node.check().has("dns.resolv-conf fail reboot", "systemd-resolved");
 }

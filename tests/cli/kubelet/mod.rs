@@ -4,7 +4,9 @@ mod checks;
 mod copies;
 mod identity;
 mod platforms;
+mod resolver;
 mod service;
+mod swap;
 
 use serde_json::Value;
 

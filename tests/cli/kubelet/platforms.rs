@@ -50,22 +50,40 @@ fn nodeadm_starts_the_kubelet_on_eks() {
     node.service("nodeadm-run", "ExecStart=/usr/bin/nodeadm\n").check().is("kubelet.args", "pass");
 }
 
+fn origin() -> Node {
+    openshift3("/usr/bin/openshift start node --config=${CONFIG_FILE} $OPTIONS")
+}
+
 #[test]
 fn openshift3_makes_flags_from_its_node_config() {
     snapshot_findings!();
-    let node = openshift3("/usr/bin/openshift start node --config=${CONFIG_FILE} $OPTIONS");
+    let node = origin();
     node.check()
         .is("kubelet.args", "pass")
         .is("kubelet.node-name", "pass")
         .is("kubelet.swap", "pass");
     assert_eq!(flag(&node, "max-pods").unwrap(), format!("40 {NODE_CONFIG}:6"));
-    node.put("/etc/origin/cloudprovider/aws.conf", "")
-        .check()
-        .has("kubelet.cloud-provider warn restart", "aws");
-    node.append(NODE_CONFIG, "kubeletArguments: {}\n");
-    node.check().has(&format!("kubelet.args warn restart {NODE_CONFIG}:4"), "kubeletArguments");
-    node.replace(NODE_CONFIG, "{}", "{max-pods: [40]}");
-    node.check().has(&format!("kubelet.args fail restart {NODE_CONFIG}:7"), "max-pods");
+}
+
+#[test]
+fn openshift3_has_a_cloud_config_and_no_provider() {
+    snapshot_findings!();
+    let report = origin().put("/etc/origin/cloudprovider/aws.conf", "").check();
+    report.has("kubelet.cloud-provider warn restart", "aws");
+}
+
+#[test]
+fn openshift3_takes_the_last_kubelet_arguments() {
+    snapshot_findings!();
+    let report = origin().append(NODE_CONFIG, "kubeletArguments: {}\n").check();
+    report.has(&format!("kubelet.args warn restart {NODE_CONFIG}:4"), "kubeletArguments");
+}
+
+#[test]
+fn openshift3_wants_strings_for_arguments() {
+    snapshot_findings!();
+    let report = origin().append(NODE_CONFIG, "kubeletArguments: {max-pods: [40]}\n").check();
+    report.has(&format!("kubelet.args fail restart {NODE_CONFIG}:7"), "max-pods");
 }
 
 #[test]
