@@ -1,5 +1,7 @@
 //! What each version of the kubelet makes of its flags, config files, labels and taints.
 
+mod values;
+
 use crate::support::{Node, Report};
 
 const EXTRA: &str = "/etc/default/kubelet";

@@ -5,7 +5,8 @@
 
 use std::{cell::RefCell, env, sync::LazyLock, thread};
 
-use regex_lite::Regex;
+use jiff::Timestamp;
+use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
 /// The first line of a test. When the test ends, its snapshot is compared with every alarm that it
@@ -18,7 +19,7 @@ macro_rules! snapshot_findings {
     };
 }
 
-/// Of one check in one report. A few tests provoke a hundred that are alike.
+/// Of one check in one report. Past this, only the first and the last two are shown.
 const MAX_FINDINGS: usize = 12;
 
 thread_local! {
@@ -60,10 +61,11 @@ pub fn record(check: &Value) {
 fn render(check: &Value) -> Vec<String> {
     let id = check["id"].as_str().unwrap();
     let findings = check["findings"].as_array().unwrap();
-    let mut entries: Vec<_> =
-        findings.iter().take(MAX_FINDINGS).map(|finding| render_finding(id, finding)).collect();
-    if findings.len() > MAX_FINDINGS {
-        entries.push(format!("{id} has {} more\n", findings.len() - MAX_FINDINGS));
+    let mut entries = Vec::from_iter(findings.iter().map(|finding| render_finding(id, finding)));
+    if entries.len() > MAX_FINDINGS {
+        let middle = 2..entries.len() - 2;
+        let count = format!("{id} has {} more\n", middle.len());
+        entries.splice(middle, [count]);
     }
     if let Some(reason) = check["reason"].as_str() {
         entries.push(format!("{id} skip\n  {}\n", normalize(reason)));
@@ -97,7 +99,7 @@ fn normalize(text: &str) -> String {
         Regex::new(&format!(r"{}\w{{6}}", regex_lite::escape(prefix.to_str().unwrap()))).unwrap()
     });
     let mut plain = String::new();
-    for character in TEMPORARY.replace_all(text, "[tmp]").chars() {
+    for character in without_recent_times(&TEMPORARY.replace_all(text, "[tmp]")).chars() {
         if character.is_control() {
             plain.extend(character.escape_default());
         } else {
@@ -105,4 +107,16 @@ fn normalize(text: &str) -> String {
         }
     }
     plain
+}
+
+/// A time within a month of now was made from the clock; a fixed one stays.
+fn without_recent_times(text: &str) -> String {
+    static TIME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\dT[\d:]{8}Z").unwrap());
+    let replace = |found: &Captures| {
+        let time: Timestamp = found[0].parse().unwrap();
+        let is_recent = time.duration_since(Timestamp::now()).as_hours().abs() < 31 * 24;
+        if is_recent { "[time]".to_owned() } else { found[0].to_owned() }
+    };
+    TIME.replace_all(text, replace).into_owned()
 }

@@ -16,6 +16,7 @@ pub const SECRET: &str = "canary";
 
 pub struct Node {
     dir: tempfile::TempDir,
+    /// Empty if nodevet is not told it.
     pub version: &'static str,
 }
 
@@ -153,7 +154,11 @@ impl Node {
     /// Runs nodevet with these arguments on this node.
     pub fn run(&self, args: &[&str]) -> Run {
         let root = self.dir.path().to_str().unwrap();
-        nodevet(&[args, &["--root", root, "--kubelet-version", self.version]].concat())
+        let mut args = [args, &["--root", root]].concat();
+        if !self.version.is_empty() {
+            args.extend(["--kubelet-version", self.version]);
+        }
+        nodevet(&args)
     }
 
     pub fn check(&self) -> Report {

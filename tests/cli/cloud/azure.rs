@@ -38,6 +38,7 @@ pub fn on_openshift() -> Node {
 
 #[test]
 fn takes_what_the_provider_takes() {
+    snapshot_findings!();
     for (from, to) in [
         ("\n", "\r\n"),
         ("cloud:", "\u{feff}# note\n\nCLOUD:"),
@@ -183,4 +184,32 @@ fn other_users_must_not_reach_the_secret() {
     node.chmod("/etc/kubernetes", 0o700).check().is("cloud.secret-mode", "pass");
     node.chmod("/etc/kubernetes", 0o755).replace(JSON, "Qx8-canary", "msi");
     node.check().is("cloud.secret-mode", "pass");
+}
+
+#[test]
+fn choices_that_the_provider_does_not_take() {
+    snapshot_findings!();
+    for (line, status, says) in [
+        ("vmType: scaleset", "warn", "takes as standard"),
+        ("disableAvailabilitySetNodes: true", "fail", "vmType: vmss"),
+        ("disableOutboundSNAT: true", "fail", "loadBalancerSku: standard"),
+    ] {
+        let report = in_tree("1.25.3").append(JSON, line).check();
+        report.has(&format!("azure.config {status} restart {JSON}:8"), says);
+    }
+}
+
+#[test]
+fn a_node_that_joined_under_the_vms_name_goes_back_to_it() {
+    snapshot_findings!();
+    let report = on_openshift().replace(NODE_CONFIG, "nodeName: node1", "nodeName: other").check();
+    report.has("azure.instance fail restart", "the VM's name is node1");
+}
+
+#[test]
+fn a_provider_without_a_file_has_no_config_to_judge() {
+    snapshot_findings!();
+    let report = in_tree("1.17.5").extra_args("--cloud-provider=azure").check();
+    report.has("kubelet.cloud-provider warn restart", "no --cloud-config");
+    report.is("azure.config", "skip").is("openstack.config", "skip");
 }

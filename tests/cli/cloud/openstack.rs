@@ -119,3 +119,32 @@ fn a_mounted_config_drive_serves_without_cloud_init() {
     node.put("/media/config drive/openstack/latest/meta_data.json", r#"{"name": "other"}"#);
     node.check().has("openstack.instance fail now", "other");
 }
+
+#[test]
+fn single_quotes_become_a_part_of_the_password() {
+    snapshot_findings!();
+    let report = in_tree("1.17.5").replace(CONF, "canary", "'canary'").check();
+    report.has(&format!("openstack.config warn restart {CONF}:4"), "single quotes");
+}
+
+#[test]
+fn the_provider_overrules_a_configured_name() {
+    snapshot_findings!();
+    let node = on_openshift("node1.example.test");
+    node.replace(NODE_CONFIG, "nodeName: node1", "nodeName: other");
+    node.check()
+        .has(&format!("openstack.instance fail restart {NODE_CONFIG}:3"), "in place of other");
+}
+
+#[test]
+fn the_cloud_controller_finds_the_instance_by_name_or_by_id() {
+    snapshot_findings!();
+    let node = external(CONFIG);
+    node.put(
+        INSTANCE_DATA,
+        r#"{"v1": {"cloud_name": "openstack"}, "ds": {"meta_data": {"name": "vm"}}}"#,
+    );
+    node.check().has("openstack.instance warn now", "cannot find");
+    node.extra_args("--cloud-provider=external --provider-id=openstack:///1");
+    node.check().is("openstack.instance", "skip");
+}

@@ -169,3 +169,47 @@ fn a_copy_asks_no_service() {
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
 }
+
+#[test]
+fn the_control_plane_is_not_held_to_a_provider_that_is_wrong() {
+    snapshot_findings!();
+    let report = master_on_aws().extra_args("--cloud-provider=AWS").check();
+    report.is("kubelet.cloud-provider", "fail").is(PLANE, "skip");
+}
+
+#[test]
+fn a_static_pod_with_a_config_of_its_own() {
+    snapshot_findings!();
+    let node = master_on_aws();
+    node.put("/etc/other.conf", "[Global]\n").replace(
+        MANIFEST,
+        "/host/aws.conf",
+        "/host/other.conf",
+    );
+    node.check().has(&format!("{PLANE} warn now {MANIFEST}:6"), "the kubelet has /etc/aws.conf");
+}
+
+#[test]
+fn an_infra_node_does_not_ask_for_the_compute_role() {
+    snapshot_findings!();
+    let both = "infra=true,node-role.kubernetes.io/compute=true";
+    let report = infra_node().replace(NODE_CONFIG, "infra=true", both).check();
+    report.has("node.group warn now", "asks for the compute role");
+}
+
+#[test]
+fn a_host_with_no_runtime_at_all() {
+    snapshot_findings!();
+    let node = Node::kubeadm("1.34.3");
+    node.remove("/usr/lib/systemd/system/containerd.service");
+    node.check().has("node.runtime fail restart", "no other runtime");
+}
+
+#[test]
+fn a_copy_of_a_plain_node_says_why_it_skips_each_check() {
+    snapshot_findings!();
+    let report = Node::kubeadm("1.34.3").check();
+    for check in report.quiet_but(&[]).checks() {
+        crate::snapshot::record(check);
+    }
+}

@@ -165,3 +165,13 @@ fn text_from_the_node_stays_text() {
     let report = node.check();
     assert!(report.get(CHECK)["findings"][0]["fix"].as_str().unwrap().contains("accept '/opt/a"));
 }
+
+#[test]
+fn many_files_are_counted_and_not_listed() {
+    snapshot_findings!();
+    let node = accepted(|node| node.configure("drift.extra_paths = ['/opt/*']"));
+    for n in 0..53 {
+        node.put(&format!("/opt/{n:02}"), "");
+    }
+    node.check().has("drift.files warn now", "3 more files");
+}

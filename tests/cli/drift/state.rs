@@ -140,3 +140,21 @@ fn opens_the_state_of_format_1() {
     drift(&node, &["accept"]);
     node.check().is(CHECK, "pass");
 }
+
+#[test]
+fn a_pause_is_noted() {
+    snapshot_findings!();
+    let node = accepted(|node| node);
+    drift(&node, &["pause", "1h"]);
+    node.check().has("drift.files pass now", "paused");
+}
+
+#[test]
+fn a_node_that_has_not_joined_is_noted() {
+    snapshot_findings!();
+    let node = accepted(|node| {
+        node.remove("/etc/kubernetes/kubelet.conf")
+            .remove("/var/lib/kubelet/pki/kubelet-client-current.pem")
+    });
+    node.check().has("drift.files pass now", "until the node joins");
+}

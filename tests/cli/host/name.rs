@@ -133,3 +133,34 @@ fn something_else_in_the_files_place_is_unknown() {
         .has("hostname.persistent unknown reboot", "loop")
         .quiet_but(&["hostname.persistent"]);
 }
+
+#[test]
+fn a_host_that_never_joined_has_no_name_to_go_back_to() {
+    snapshot_findings!();
+    let node = Node::empty("1.34.3");
+    node.put("/etc/hostname", "localhost\n").check().has("hostname.valid fail now", "localhost");
+}
+
+#[test]
+fn the_cloud_names_a_host_as_it_boots() {
+    snapshot_findings!();
+    let node = node();
+    node.put("/etc/os-release", "ID=rhel\nVERSION_ID=8.10\n")
+        .put("/etc/hostname", "localhost\n")
+        .service("afterburn-hostname", "ExecStart=/usr/bin/afterburn\n");
+    node.check().has("hostname.valid pass now", "from its cloud");
+    node.put("/proc/sys/kernel/hostname", "node1.example.test\n");
+    node.check().has("hostname.persistent pass now", "afterburn-hostname");
+}
+
+#[test]
+fn a_new_name_renames_a_node_that_has_no_certificate_yet() {
+    snapshot_findings!();
+    let node = running();
+    node.remove("/etc/kubernetes/kubelet.conf")
+        .remove("/var/lib/kubelet/pki/kubelet-client-current.pem")
+        .kubeconfig("/etc/boot.conf", "/etc/boot.pem")
+        .extra_args("--bootstrap-kubeconfig=/etc/boot.conf")
+        .put("/etc/hostname", "node2\n");
+    node.check().has("hostname.persistent fail reboot", "name changes with it");
+}

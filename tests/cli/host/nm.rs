@@ -198,3 +198,20 @@ fn a_profile_for_one_user_does_not_come_up_at_boot() {
     node.remove(PROFILE).put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nUSERS=root\n");
     node.check().has(&format!("nm.running fail reboot {IFCFG}:3"), "autoconnect");
 }
+
+#[test]
+fn an_expected_domain_is_added_to_the_profile() {
+    snapshot_findings!();
+    let report = managed().configure("dns.expected_search = ['corp.test']\n").check();
+    report.has("dns.search fail now", "lacks corp.test");
+}
+
+#[test]
+fn openshift_needs_an_interface_that_it_controls() {
+    snapshot_findings!();
+    let node = managed();
+    node.put("/etc/os-release", "ID=rhcos\nOPENSHIFT_VERSION=4.16\n")
+        .remove(PROFILE)
+        .put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nNM_CONTROLLED=no\n");
+    node.check().has(&format!("nm.running fail reboot {IFCFG}:3"), "NM_CONTROLLED");
+}

@@ -139,7 +139,9 @@ fn a_masked_resolver_that_pods_use_too_is_one_finding() {
         .link(FILE, real)
         .link("/etc/systemd/system/systemd-resolved.service", "/dev/null")
         .extra_args(&format!("--resolv-conf={real}"));
-    node.check().is("dns.resolv-conf", "fail").quiet_but(&["dns.resolv-conf"]);
+    let report = node.check();
+    report.is("dns.resolv-conf", "fail").quiet_but(&["dns.resolv-conf"]);
+    report.has("dns.nameservers pass now", "see dns.resolv-conf");
 }
 
 #[test]
@@ -148,4 +150,23 @@ fn a_comment_on_the_search_line_is_no_fact() {
     node.put(FILE, "search example.test # key canary\nnameserver 192.0.2.1\n");
     let facts = node.run(&["facts"]).stdout;
     assert!(facts.contains("192.0.2.1") && !facts.contains("canary"));
+}
+
+#[test]
+fn says_which_search_lines_glibc_misreads() {
+    snapshot_findings!();
+    for (line, says) in [
+        (" search example.test", "passes over"),
+        ("search example.test\r", "carriage return"),
+        ("search a.test,b.test", "no domain"),
+    ] {
+        let report = node().put(FILE, format!("{line}\nnameserver 192.0.2.1\n")).check();
+        report.has("dns.search warn now /etc/resolv.conf:1", says);
+    }
+}
+
+#[test]
+fn an_empty_file_has_no_search_list_to_judge() {
+    snapshot_findings!();
+    node().put(FILE, "").check().is("dns.search", "skip");
 }

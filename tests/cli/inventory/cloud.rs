@@ -115,3 +115,12 @@ fn openstack_needs_its_variables_in_a_form_that_survives() {
     Listing::on_cloud("3.10", "openstack", "conf_file").is_clean();
     Listing::on_cloud("3.9", "openstack", "conf_file").gives("cloud-provider fail", "auth_url");
 }
+
+#[test]
+fn aws_and_vsphere_need_their_variables() {
+    snapshot_findings!();
+    let on = |cloud| Listing::sound("3.11").set(KIND, cloud);
+    on("aws").gives("cloud-provider fail", "openshift_clusterid");
+    on("vsphere").gives("cloud-provider fail", "vsphere_datastore");
+    Listing::sound("3.11").check().is("inventory.cloud-provider", "skip");
+}

@@ -194,3 +194,59 @@ fn a_groups_node_group_must_reach_some_host() {
     masters("node-config-master-crio").gives("node-group warn", "group masters");
     masters("node-config-master").is_clean();
 }
+
+#[test]
+fn a_variable_in_a_hosts_place() {
+    snapshot_findings!();
+    let mut listing = Listing::sound("3.7");
+    listing.0["nodes"]["hosts"][2] = "password=canary".into();
+    listing.gives("hostname fail", "a variable stands").is("inventory.node-group", "skip");
+}
+
+#[test]
+fn a_public_name_has_a_limit() {
+    snapshot_findings!();
+    let listing = Listing::sound("3.11").on("node1", "openshift_public_hostname", "a".repeat(64));
+    listing.gives("hostname fail", "63 characters");
+}
+
+#[test]
+fn a_cluster_with_no_docker_is_noted() {
+    snapshot_findings!();
+    let mut listing =
+        Listing::sound("3.11").set("openshift_use_crio", true).set("openshift_use_crio_only", true);
+    for (host, role) in [("master1", "master"), ("infra1", "infra"), ("node1", "compute")] {
+        listing = listing.grouped(host, &format!("node-config-{role}-crio"));
+    }
+    listing.check().has("inventory.runtime pass now", "no node gets Docker");
+}
+
+#[test]
+fn an_own_group_may_have_no_counterpart_for_crio() {
+    snapshot_findings!();
+    let groups = json!([{"name": "mine", "labels": [MASTER, INFRA]}]);
+    let mut listing = Listing::sound("3.11").set("openshift_node_groups", groups);
+    for host in ["master1", "infra1", "node1"] {
+        listing = listing.grouped(host, "mine");
+    }
+    listing.set("openshift_use_crio", true).gives("runtime warn", "mine uses Docker");
+}
+
+#[test]
+fn a_label_that_the_kubelet_sets_cannot_be_seen() {
+    snapshot_findings!();
+    let listing =
+        Listing::sound("3.11").set("openshift_router_selector", "kubernetes.io/hostname=infra1");
+    listing.gives("selectors unknown", "no inventory shows");
+}
+
+#[test]
+fn an_inventory_without_hosts_has_nothing_to_judge() {
+    snapshot_findings!();
+    let mut listing = Listing::sound("3.11");
+    listing.0["_meta"]["hostvars"] = json!({});
+    for group in ["masters", "nodes"] {
+        listing.0[group]["hosts"] = json!([]);
+    }
+    listing.check().is("inventory.hostname", "skip").is("inventory.variables", "skip");
+}

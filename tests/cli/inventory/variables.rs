@@ -97,3 +97,19 @@ fn with_no_release_only_what_turns_on_it_is_unknown() {
     disputed.check_with(&["--release", "3.10"]).quiet_but(&[]);
     disputed.set("openshift_image_tag", "v3.11.0").gives("variables fail", "oreg_url_node");
 }
+
+#[test]
+fn each_fault_has_its_own_advice() {
+    snapshot_findings!();
+    for (key, value, says) in [
+        ("openshift_deployment_type", json!("origin # free"), "a comment after it"),
+        ("openshift_deployment_type", Value::Null, "is not set"),
+        ("openshift_master_session_encryption_secrets", json!(["canary"]), "is set without"),
+        ("oreg_auth_credentials_replace", json!(true), "refuses"),
+        ("logging_ops_hostname", json!("a"), "refuses"),
+        ("openshift_hosted_logging_deploy", json!(true), "refuses"),
+        ("openshift_hosted_logging_storage_host", json!("a"), "refuses"),
+    ] {
+        Listing::sound("3.11").set(key, value).gives("variables fail", says);
+    }
+}

@@ -135,3 +135,43 @@ fn every_built_in_provider_opens_its_config_file() {
         .check()
         .is("kubelet.args", "pass");
 }
+
+#[test]
+fn a_gate_switches_the_provider_off() {
+    snapshot_findings!();
+    let node = Node::kubeadm("1.25.3");
+    node.extra_args("--cloud-provider=aws --feature-gates=DisableCloudProviders=true");
+    node.check().has("kubelet.cloud-provider fail restart", "DisableCloudProviders");
+}
+
+#[test]
+fn a_node_that_never_joined_may_take_any_valid_name() {
+    snapshot_findings!();
+    for (name, says) in [("-a", "start and end"), (&"a.".repeat(130), "253")] {
+        let node = kubeadm();
+        node.remove(KUBECONFIG).remove(PEM).kubeconfig("/etc/boot.conf", "/etc/boot.pem");
+        node.extra_args(&format!(
+            "--bootstrap-kubeconfig=/etc/boot.conf --hostname-override={name}"
+        ));
+        node.check().has("kubelet.node-name fail restart", says);
+    }
+}
+
+#[test]
+fn a_provider_names_the_node() {
+    snapshot_findings!();
+    let report = Node::kubeadm("1.25.3").extra_args("--cloud-provider=aws").check();
+    report.has("kubelet.node-name pass now", "after its instance");
+}
+
+#[test]
+fn the_node_ip_is_among_the_addresses_that_a_sosreport_lists() {
+    snapshot_findings!();
+    let check = |addresses: &str, flags: &str| {
+        kubeadm().put("/sos_commands/networking/ip_-o_addr", addresses).extra_args(flags).check()
+    };
+    check("2: eth0    inet 192.0.2.11/24 scope global\n", "--node-ip=192.0.2.77")
+        .has("kubelet.node-ip fail restart", "no interface");
+    check("1: lo    inet 127.0.0.1/8 scope host\n", "")
+        .has("kubelet.node-ip fail now", "no address");
+}

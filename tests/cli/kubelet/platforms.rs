@@ -160,3 +160,14 @@ fn kops_and_gce_start_the_kubelet_themselves() {
         node.check().is("kubelet.args", "pass");
     }
 }
+
+#[test]
+fn each_platform_renews_a_certificate_in_its_own_way() {
+    snapshot_findings!();
+    let report = origin().put("/etc/origin/node/node.crt", "").check();
+    report.has("kubelet.certificate fail restart", "cannot use");
+    let node = host("1.31.7");
+    node.service("k3s-agent", "ExecStart=/usr/local/bin/k3s agent\n")
+        .put("/var/lib/rancher/k3s/agent/client-kubelet.crt", "junk");
+    node.check().has("kubelet.certificate fail restart", "cannot use");
+}

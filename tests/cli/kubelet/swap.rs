@@ -77,3 +77,12 @@ fn a_drop_in_lifts_the_limit_unless_the_generator_is_masked() {
     node.link("/etc/systemd/system-generators/zram-generator", "/dev/null");
     node.check().is(ID, "pass");
 }
+
+#[test]
+fn a_unit_brings_swap_back() {
+    snapshot_findings!();
+    let (node, unit) = (kubeadm(), "/etc/systemd/system/swapfile.swap");
+    node.put(unit, "[Swap]\nWhat=/swapfile\n")
+        .link("/etc/systemd/system/swap.target.wants/swapfile.swap", unit);
+    node.check().has(&format!("{ID} fail reboot {unit}"), "swapfile.swap");
+}
