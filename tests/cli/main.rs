@@ -13,4 +13,5 @@ mod hostile;
 mod inventory;
 mod judge;
 mod kubelet;
+mod registry;
 mod support;
