@@ -164,3 +164,10 @@ fn a_new_name_renames_a_node_that_has_no_certificate_yet() {
         .put("/etc/hostname", "node2\n");
     node.check().has("hostname.persistent fail reboot", "name changes with it");
 }
+
+#[test]
+fn an_empty_name_is_none() {
+    snapshot_findings!();
+    let report = node().put("/proc/sys/kernel/hostname", "\n").check();
+    report.has("hostname.valid fail now", "is empty");
+}
