@@ -13,5 +13,6 @@ mod hostile;
 mod inventory;
 mod judge;
 mod kubelet;
+mod only;
 mod registry;
 mod support;

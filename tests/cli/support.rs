@@ -1,7 +1,7 @@
 //! Builds a copy of a node in a temporary directory, and runs nodevet on it.
 
 use std::{
-    fs,
+    env, fs,
     os::unix::fs::{PermissionsExt, symlink},
     path::PathBuf,
     process::Command,
@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::snapshot;
+use crate::{only, snapshot};
 
 /// Every planted secret holds this word, and every run is searched for it.
 pub const SECRET: &str = "canary";
@@ -168,6 +168,9 @@ impl Node {
     /// Also searches the facts for a secret.
     pub fn check_with(&self, args: &[&str]) -> Report {
         assert_eq!(self.run(&["facts"]).code, 0);
+        if args.is_empty() && env::var_os("NODEVET_TEST_ONLY").is_some() {
+            only::assert_agrees(self);
+        }
         self.run(&[&["--check", "--format", "json"], args].concat()).report()
     }
 }

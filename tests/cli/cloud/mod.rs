@@ -1,6 +1,6 @@
 //! The node against its cloud, and against what stands beside its kubelet.
 
-mod azure;
+pub mod azure;
 mod openstack;
 mod setup;
 
