@@ -1,9 +1,10 @@
 //! `drift.files`
 
-use super::{Check, Finding, Outcome, shell_word};
+use super::{Check, Finding, Outcome, Scope, shell_word};
 use crate::{
     config::Config,
-    facts::{Facts, Origin, Topic, When, drift::Drifted},
+    facts::{Facts, Topic, When, drift::Drifted},
+    syntax::Origin,
 };
 
 pub const CHECKS: &[Check] = &[Check {
@@ -24,6 +25,7 @@ months, and then takes effect in a restart that nobody connects with it.
 ## How to fix it
 `nodevet drift show` lists the changes. Undo them, or keep them with `nodevet drift accept`. Before
 planned work, run `nodevet drift pause 30m`. Put files that change by themselves in `drift.ignore`.",
+    scope: Scope::Node,
     needs: &[Topic::Drift],
     run,
 }];

@@ -3,23 +3,32 @@
 use super::{Finding, Outcome};
 use crate::{
     config::expect::{Rule, Subject, Test},
-    facts::{Facts, Gap, Topic, When, drift::Found},
+    facts::{Facts, Topic, When, drift::Found},
+    model::Gap,
     syntax::secret::scrub,
 };
 
-pub fn needs(rule: &Rule) -> &'static [Topic] {
-    match rule.subject {
+pub fn needs(rule: &Rule) -> Vec<Topic> {
+    let mut topics = match rule.subject {
         Subject::Fact(fact, _) if fact.starts_with("host.") || fact.starts_with("dns.") => {
-            &[Topic::Host]
+            vec![Topic::Host]
         }
-        Subject::Fact(..) => &[Topic::Kubelet],
-        Subject::File { .. } => &[],
-    }
+        Subject::Fact(..) => vec![Topic::Kubelet],
+        // A key is looked up in the format in which a probe reads the file.
+        Subject::File { key: Some(_), .. } => Topic::of_files().collect(),
+        Subject::File { key: None, .. } => Vec::new(),
+    };
+    topics.push(Topic::Expect);
+    topics
 }
 
 pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
-    let outcome =
-        facts.expectations.get(&rule.name).ok_or_else(|| Gap::unknown("not looked at"))?.get()?;
+    let outcome = facts
+        .expectations
+        .get()?
+        .get(&rule.name)
+        .ok_or_else(|| Gap::unknown("not looked at"))?
+        .get()?;
     if outcome.holds {
         return Ok(Vec::new());
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::facts::{Gap, Origin, When};
+use crate::{facts::When, model::Gap, syntax::Origin};
 
 /// Ordered so that the greatest is the worst. `Unknown` outranks `Warn`: it may hide a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -46,6 +46,26 @@ pub struct Finding {
     pub fix: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waived: Option<Waived>,
+    /// For `settle`: the check that reports what kept this part from being seen.
+    #[serde(skip)]
+    pub blocked_by: Option<&'static str>,
+    /// For `settle`: where one of these is found, this finding is only its symptom.
+    #[serde(skip)]
+    pub causes: &'static [Cause],
+    /// For `settle`: the fix is to restart the kubelet.
+    #[serde(skip)]
+    pub advises_restart: bool,
+}
+
+/// Findings of a check of `Scope::Start` that explain another check's.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    pub check: &'static str,
+    /// The mildest status that counts.
+    pub least: Status,
+    pub events: &'static [When],
+    /// What the other check says in place of its finding.
+    pub why: &'static str,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -62,7 +82,17 @@ impl Finding {
         message: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
-        Self { status, when, origin: None, message: message.into(), fix: fix.into(), waived: None }
+        Self {
+            status,
+            when,
+            origin: None,
+            message: message.into(),
+            fix: fix.into(),
+            waived: None,
+            blocked_by: None,
+            causes: &[],
+            advises_restart: false,
+        }
     }
 
     pub fn fail(when: When, message: impl Into<String>, fix: impl Into<String>) -> Self {
@@ -88,11 +118,31 @@ impl Finding {
         match gap {
             Gap::Skip(_) => None,
             Gap::Unknown(reason) => Some(Self::unknown(when, reason)),
+            Gap::Blocked { by, why } => {
+                Some(Self { blocked_by: Some(by), ..Self::unknown(when, why) })
+            }
         }
     }
 
     pub fn at(self, origin: &Origin) -> Self {
         Self { origin: Some(origin.clone()), ..self }
+    }
+
+    pub fn unless(self, causes: &'static [Cause]) -> Self {
+        Self { causes, ..self }
+    }
+
+    pub fn advising_restart(self) -> Self {
+        Self { advises_restart: true, ..self }
+    }
+
+    pub fn fails_restart(&self) -> bool {
+        self.status == Status::Fail && self.when == When::Restart
+    }
+
+    /// An alarm that is not for another check to explain.
+    pub fn is_own_alarm(&self) -> bool {
+        self.status.is_alarm() && self.blocked_by.is_none()
     }
 
     /// Whether it counts towards a status, a verdict and the exit code.

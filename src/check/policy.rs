@@ -30,10 +30,7 @@ fn covers(waiver: &Waiver, finding: &Finding) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        check::Checked,
-        facts::{Origin, When},
-    };
+    use crate::{check::Checked, facts::When, syntax::Origin};
 
     fn checked(config: &str, now: &str) -> Checked {
         let findings = vec![
@@ -41,7 +38,13 @@ mod tests {
             Finding::warn(When::Now, "second", "fix"),
         ];
         let now = now.parse::<Timestamp>().unwrap().as_second();
-        Checked::run("dns.search", &toml::from_str(config).unwrap(), now, || Ok(findings))
+        Checked::new(
+            "dns.search",
+            crate::check::Scope::Node,
+            Ok(findings),
+            &toml::from_str(config).unwrap(),
+            now,
+        )
     }
 
     const NOW: &str = "2030-01-01T00:00:00Z";

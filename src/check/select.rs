@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::{Scope, expect};
 use crate::{
     config::Config,
-    facts::{Gap, Topic},
+    facts::{Source, Topic},
 };
 
 /// A selector is a check's ID, or its first part.
@@ -12,23 +13,63 @@ pub fn selects(selector: &str, id: &str) -> bool {
     id.strip_prefix(selector).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-pub fn admit(id: &str, config: &Config) -> Result<(), Gap> {
-    if config.skip.iter().any(|selector| selects(selector, id)) {
-        Err(Gap::skip("left out by `skip`"))
-    } else if config.only.is_empty() || config.only.iter().any(|selector| selects(selector, id)) {
-        Ok(())
-    } else {
-        Err(Gap::skip("left out by `only`"))
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    Selected,
+    NotInOnly,
+    Skipped,
+}
+
+impl Selection {
+    pub fn of(id: &str, config: &Config) -> Self {
+        if config.skip.iter().any(|selector| selects(selector, id)) {
+            Self::Skipped
+        } else if config.only.is_empty() || config.only.iter().any(|selector| selects(selector, id))
+        {
+            Self::Selected
+        } else {
+            Self::NotInOnly
+        }
+    }
+
+    pub fn why_left_out(self) -> Option<&'static str> {
+        match self {
+            Self::Selected => None,
+            Self::NotInOnly => Some("left out by `only`"),
+            Self::Skipped => Some("left out by `skip`"),
+        }
     }
 }
 
-/// What the selected checks need to know.
+/// Whether the checks of the start must run, selected or not.
+pub fn needs_start(config: &Config) -> bool {
+    let mut after = super::all().filter(|check| check.scope == Scope::AfterStart);
+    after.any(|check| Selection::of(check.id, config) == Selection::Selected)
+}
+
+/// What the checks that will run need to know.
 pub fn topics(config: &Config) -> BTreeSet<Topic> {
-    let ours = super::all().filter(|check| admit(check.id, config).is_ok()).flat_map(|c| c.needs);
-    let rules = config.expect.iter().filter(|rule| admit(&rule.id(), config).is_ok());
-    let conditions = config.cluster.conditions.then_some(&Topic::Cluster);
-    let needed = ours.chain(rules.flat_map(super::expect::needs)).chain(conditions);
-    needed.flat_map(|topic| topic.inputs().iter().chain([topic])).copied().collect()
+    let (mut needed, with_start) = (Vec::new(), needs_start(config));
+    for check in super::all() {
+        let runs_anyway = with_start && check.scope == Scope::Start;
+        match Selection::of(check.id, config) {
+            Selection::Selected => needed.extend(check.needs),
+            Selection::NotInOnly if runs_anyway => needed.extend(check.needs),
+            // `skip` is how an operator keeps nodevet off a service.
+            Selection::Skipped if runs_anyway => {
+                needed.extend(check.needs.iter().filter(|topic| topic.source() != Source::Network))
+            }
+            Selection::NotInOnly | Selection::Skipped => {}
+        }
+    }
+    for rule in &config.expect {
+        if Selection::of(&rule.id(), config) == Selection::Selected {
+            needed.extend(expect::needs(rule));
+        }
+    }
+    needed.extend(config.cluster.conditions.then_some(Topic::Cluster));
+    // Every report names its platform.
+    Topic::with_inputs(needed.into_iter().chain([Topic::Platform]))
 }
 
 /// Refuses a selector that names no check: a typo would otherwise silence nothing, or everything.

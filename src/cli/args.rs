@@ -1,10 +1,14 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::{config::Severity, drift, facts::Version, inventory};
+use crate::{
+    config::{Severity, parse_duration},
+    drift, inventory,
+    model::Version,
+};
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 nothing failed; 1 something failed; 2 wrong usage or config;
@@ -48,6 +52,9 @@ pub struct Node {
     /// Read this file, and config.d/*.toml beside it, in place of /etc/nodevet/config.toml
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
+    /// The time for a whole run, for a slow or emulated node [default: 5s]
+    #[arg(long, value_name = "DURATION", global = true, value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Args)]

@@ -4,26 +4,24 @@ mod args;
 mod explain;
 mod manual;
 
-use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
+use std::{io::Write, process::ExitCode, sync::Arc};
 
 use args::{Cli, Command, Output, OutputFormat};
 use clap::{CommandFactory, Parser};
 use tokio::time::Instant;
 
 use crate::{
-    agent::{Agent, Setup},
+    agent::{Agent, Options},
     check::{self, Status},
     config::Severity,
     daemon, drift,
     facts::Topic,
     inventory,
-    probe::{Context, Root},
+    probe::Context,
     report::{self, Report, plugin},
+    root::Root,
     syntax::yaml,
 };
-
-/// Each hung call holds one (see `probe::stall`); the unit's `TasksMax` leaves room for all.
-const MAX_THREADS: usize = 32;
 
 pub fn main() -> ExitCode {
     // A panic's message may quote the text that caused it.
@@ -71,13 +69,10 @@ fn plugin_format() -> Option<plugin::Format> {
 fn block_on(cli: Cli) -> Result<ExitCode, String> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .max_blocking_threads(MAX_THREADS)
-        .thread_keep_alive(Duration::from_secs(2))
         .build()
         .map_err(|error| format!("cannot start: {error}"))?;
     let outcome = runtime.block_on(run(cli));
-    // A thread in a hung call would never be joined, and the others end faster with the process.
-    std::mem::forget(runtime);
+    runtime.shutdown_background();
     outcome
 }
 
@@ -94,7 +89,7 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
         if for_report {
             return Err("--format and --fail-on go with --check".into());
         }
-        return daemon::run(setup(&cli)?).await.map(|()| ExitCode::SUCCESS);
+        return daemon::run(options(&cli)?).await.map(|()| ExitCode::SUCCESS);
     };
     if cli.check || for_checks || for_report {
         return Err("a command takes its own options, after its name; see `nodevet --help`".into());
@@ -107,7 +102,7 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
             finish(&Report::of_inventory(heading, checks), &output)
         }
         Command::Facts => {
-            let facts = Agent::default().look(&context(&cli).await?, &Topic::ALL.into()).await;
+            let facts = Agent::default().look(&context(&cli).await?, &Topic::all().collect()).await;
             done(&report::json(&facts)?)
         }
         Command::Drift(command) => drift::command::run(command, context(&cli).await?).await,
@@ -117,9 +112,9 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
     }
 }
 
-fn setup(cli: &Cli) -> Result<Setup, String> {
+fn options(cli: &Cli) -> Result<Options, String> {
     let root = match &cli.node.root {
-        None => Root::live(),
+        None => Root::this_machine(),
         Some(directory) if directory.join("etc").symlink_metadata().is_ok() => {
             Root::copy(directory)
         }
@@ -134,21 +129,22 @@ fn setup(cli: &Cli) -> Result<Setup, String> {
     };
     let absolute = |path| std::path::absolute(path).map_err(|error| format!("--config: {error}"));
     let config_file = cli.node.config.as_ref().map(absolute).transpose()?;
-    Ok(Setup {
+    Ok(Options {
         root,
         config_file: config_file.map(|path| path.to_string_lossy().into_owned()),
         only: cli.only.clone(),
         skip: cli.skip.clone(),
         upgrade_to: cli.upgrade_to,
         kubelet_version: cli.node.kubelet_version,
+        timeout: cli.node.timeout,
     })
 }
 
 /// For a command that looks once.
 async fn context(cli: &Cli) -> Result<Context, String> {
-    let (started, setup) = (Instant::now(), setup(cli)?);
-    let config = Arc::new(setup.load_config().await?);
-    Ok(Context { daemon: false, started, ..setup.context(&config) })
+    let (started, options) = (Instant::now(), options(cli)?);
+    let config = Arc::new(options.load_config().await?);
+    Ok(Context { daemon: false, started, ..options.context(&config) })
 }
 
 fn finish(report: &Report, output: &Output) -> Result<ExitCode, String> {

@@ -7,23 +7,23 @@ use toml::{
 };
 
 use super::Config;
-use crate::probe::{File, Format, Root};
+use crate::root::{File, Root, Watch};
 
 const DEFAULT_PATH: &str = "/etc/nodevet/config.toml";
 
 /// Reads `path`, or else the node's own file if it has one, then `config.d/*.toml` beside it.
 pub fn load(node: &Root, path: Option<&str>) -> Result<Config, String> {
-    let root = if path.is_some() { &Root::live() } else { node };
+    let root = if path.is_some() { &Root::this_machine() } else { node };
     let main = match path {
-        Some(path) => root.read(path, Format::Unwatched).map(Some),
-        None => root.read_optional(DEFAULT_PATH, Format::Unwatched),
+        Some(path) => root.read(path, Watch::No).map(Some),
+        None => root.read_optional(DEFAULT_PATH, Watch::No),
     };
     let mut files = Vec::from_iter(main.map_err(|error| error.to_string())?);
     let parent = path.unwrap_or(DEFAULT_PATH).rsplit_once('/').map_or("", |(parent, _)| parent);
     let directory = format!("{parent}/config.d");
-    let names = root.list(&directory, ".toml", Format::Unwatched).map_err(|e| e.to_string())?;
+    let names = root.list(&directory, ".toml", Watch::No).map_err(|e| e.to_string())?;
     for name in names.iter().filter(|name| !name.starts_with('.')) {
-        let file = root.read(&format!("{directory}/{name}"), Format::Unwatched);
+        let file = root.read(&format!("{directory}/{name}"), Watch::No);
         files.push(file.map_err(|error| error.to_string())?);
     }
     let texts = Vec::from_iter(files.iter().map(File::text));

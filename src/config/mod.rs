@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration}
 pub use load::load;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::facts::Version;
+use crate::model::Version;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,6 +16,9 @@ pub struct Config {
     pub state_dir: PathBuf,
     #[serde(deserialize_with = "period")]
     pub interval: Duration,
+    /// For a whole run.
+    #[serde(deserialize_with = "period")]
+    pub timeout: Duration,
     pub only: Vec<String>,
     pub skip: Vec<String>,
     pub upgrade_to: Option<Version>,
@@ -35,6 +38,7 @@ impl Default for Config {
         Self {
             state_dir: "/var/lib/nodevet".into(),
             interval: Duration::from_secs(60),
+            timeout: Duration::from_secs(5),
             only: Vec::new(),
             skip: Vec::new(),
             upgrade_to: None,

@@ -22,7 +22,7 @@ use self::{
     watch::Watcher,
 };
 use crate::{
-    agent::{Agent, Setup},
+    agent::{Agent, Options},
     check::{self, Status},
     config::Config,
     facts::Facts,
@@ -30,11 +30,11 @@ use crate::{
     report::{Report, journal::Told, metrics},
 };
 
-/// Longer than a run and its publishing can take.
+/// Longer than publishing a run can take.
 const SLACK: Duration = Duration::from_secs(30);
 
 struct Daemon {
-    setup: Setup,
+    options: Options,
     config: Arc<Config>,
     agent: Agent,
     watcher: Watcher,
@@ -49,12 +49,12 @@ struct Daemon {
 }
 
 /// Returns when told to stop, or if it cannot start.
-pub async fn run(setup: Setup) -> Result<(), String> {
+pub async fn run(options: Options) -> Result<(), String> {
     let listen = |kind| signal(kind).map_err(|error| format!("cannot catch signals: {error}"));
     let mut hangup = listen(SignalKind::hangup())?;
     let mut terminate = listen(SignalKind::terminate())?;
     let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut daemon = Daemon::start(setup).await?;
+    let mut daemon = Daemon::start(options).await?;
     let log = daemon.log.clone();
     let work = async {
         loop {
@@ -66,7 +66,7 @@ pub async fn run(setup: Setup) -> Result<(), String> {
                 () = systemd::pet_watchdog() => {}
                 () = sleep_until(due) => {}
                 () = daemon.watcher.changed() => {}
-                () = daemon.agent.bus.changed() => {}
+                () = daemon.agent.probes.bus.changed() => {}
             }
         }
     };
@@ -81,13 +81,13 @@ pub async fn run(setup: Setup) -> Result<(), String> {
 }
 
 impl Daemon {
-    async fn start(setup: Setup) -> Result<Self, String> {
+    async fn start(options: Options) -> Result<Self, String> {
         let mut daemon = Self {
-            config: Arc::new(setup.load_config().await?),
-            log: Log::start(setup.root.is_live())?,
-            setup,
+            config: Arc::new(options.load_config().await?),
+            log: Log::start(options.root.is_live())?,
+            watcher: Watcher::new(&options.root),
+            options,
             agent: Agent::default(),
-            watcher: Watcher::default(),
             endpoint: Endpoint::default(),
             publisher: Publisher::default(),
             told: Told::default(),
@@ -97,7 +97,7 @@ impl Daemon {
             textfile_trouble: Trouble::default(),
         };
         daemon.endpoint.publish(daemon.page_before_first_run(), None);
-        daemon.endpoint.configure(&daemon.setup.context(&daemon.config)).await?;
+        daemon.endpoint.configure(&daemon.options.context(&daemon.config)).await?;
         systemd::ready();
         Ok(daemon)
     }
@@ -112,7 +112,7 @@ impl Daemon {
 
     /// One run, with its results told to everyone.
     async fn look(&mut self) {
-        let context = self.setup.context(&self.config);
+        let context = self.options.context(&self.config);
         let facts = self.agent.look(&context, &check::topics(&self.config)).await;
         let report = Report::of_node(&facts, &self.config);
         let took = context.started.elapsed();
@@ -137,7 +137,7 @@ impl Daemon {
             polling: self.watcher.is_polling(),
         };
         let page = Bytes::from(metrics::render(&report, &facts, &self.activity));
-        let stale_at = Instant::now() + self.config.interval * 2 + SLACK;
+        let stale_at = Instant::now() + self.config.interval * 2 + self.config.timeout + SLACK;
         self.endpoint.publish(page.clone(), Some(stale_at));
         let (status, headline) = (report.status.as_str(), report.headline());
         systemd::tell(&format!("WATCHDOG=1\nSTATUS={status}: {headline:.500}"));
@@ -147,8 +147,8 @@ impl Daemon {
 
     async fn reload(&mut self) {
         let attempt = async {
-            let config = Arc::new(self.setup.load_config().await?);
-            self.endpoint.configure(&self.setup.context(&config)).await?;
+            let config = Arc::new(self.options.load_config().await?);
+            self.endpoint.configure(&self.options.context(&config)).await?;
             Ok::<_, String>(config)
         };
         match attempt.await {

@@ -9,7 +9,7 @@ use std::{
 
 use hyper::body::Bytes;
 
-use crate::probe::{Context, stall};
+use crate::{probe::Context, root::stall};
 
 pub async fn write(context: &Context, page: Bytes) -> Result<(), String> {
     let Some(path) = context.config.metrics.textfile.clone() else { return Ok(()) };

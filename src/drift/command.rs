@@ -4,7 +4,7 @@ use std::{fmt::Write, path::PathBuf, process::ExitCode, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::json;
-use tokio::{sync::oneshot, time::Instant};
+use tokio::time::Instant;
 
 use super::{
     node::{Membership, Node},
@@ -14,9 +14,11 @@ use super::{
 };
 use crate::{
     config::parse_duration,
-    facts::{Gap, Topic, drift::Drifted},
-    probe::{self, Context, Root},
+    facts::{Topic, drift::Drifted},
+    model::Gap,
+    probe::{self, Context},
     report::{self, printable},
+    root::Root,
 };
 
 /// For the comparison, the wait for the lock, and the write.
@@ -77,14 +79,13 @@ fn as_the_node_sees(path: &std::path::Path, root: &Root) -> Result<String, Strin
 
 /// Runs the probes that read files, to learn which those are.
 async fn carry_out(context: &Context, order: Order) -> Result<Done, Gap> {
-    let topics = Topic::Drift.inputs().iter().copied().collect();
-    let (unheard, _) = oneshot::channel();
-    let facts = probe::gather(context, &topics, &mut probe::Memory::default(), unheard).await;
+    let topics = Topic::Drift.inputs();
+    let facts = probe::gather(context, &topics, &mut probe::Memory::default()).await;
     let (config, membership) = (context.config.clone(), Membership::of(&facts));
     let work = move |root: &Root| {
         Session::open(root, &config, membership, Timestamp::now())?.carry_out(&order, None)
     };
-    context.read("the watched files", Instant::now() + PATIENCE, work).await
+    context.read_once("the watched files", Instant::now() + PATIENCE, work).await
 }
 
 async fn write(context: &Context, order: Order) -> Result<Done, String> {
@@ -187,7 +188,7 @@ async fn history(context: &Context, form: Form) -> Result<String, String> {
         Ok(store.history(&Node::read(root, membership)?.machine).events)
     };
     let events = context
-        .read("the history", context.last_deadline(), read)
+        .read_once("the history", context.last_deadline(), read)
         .await
         .map_err(|gap| gap.to_string())?;
     Ok(match form {

@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     facts::drift::{Drift, Drifted, Kind},
-    probe::{Format, Root},
+    root::{Root, Watch},
+    syntax::Format,
 };
 
 /// For DHCP and the programs that follow it to write their files after a boot.
@@ -241,7 +242,7 @@ impl Comparison<'_> {
         let afresh = self.accept.iter().any(String::is_empty);
         for directory in directories {
             if (afresh || !state.baseline.directories.contains_key(directory))
-                && let Ok(mut names) = self.root.list(directory, "", Format::Unwatched)
+                && let Ok(mut names) = self.root.list(directory, "", Watch::No)
             {
                 names.retain(|name| !files.contains_key(&format!("{directory}/{name}")));
                 state.amend().directories.insert(directory.clone(), names.into_iter().collect());

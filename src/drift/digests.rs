@@ -7,10 +7,9 @@ use ring::digest::{SHA256, digest};
 
 use crate::{
     facts::Facts,
-    probe::{
-        Format, Root,
-        meaning::{self, Setting, Value, hex, plain_name},
-    },
+    root::{Root, Watch},
+    settings::{self, Setting, Value, hex, plain_name},
+    syntax::Format,
 };
 
 const PER_NODE: &str = "address dnsip healthzbindaddress hostnameoverride masterkubeconfig nodeip \
@@ -56,7 +55,7 @@ impl Sources {
         }
         for (path, &format) in files {
             let Some((kind, wanted)) = self.kind(path, format) else { continue };
-            let Some(file) = root.read_optional(path, Format::Unwatched).transpose() else {
+            let Some(file) = root.read_optional(path, Watch::No).transpose() else {
                 continue;
             };
             let mut found = Vec::new();
@@ -66,7 +65,7 @@ impl Sources {
                         found.extend(self.shared(setting, format));
                     }
                 };
-                meaning::read(format, path, &file.bytes, &mut take).is_ok()
+                settings::read(format, path, &file.bytes, &mut take).is_ok()
             });
             let lines = kinds.entry(kind).or_insert(Some(BTreeSet::new()));
             lines.take_if(|_| !parsed);

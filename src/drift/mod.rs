@@ -29,8 +29,11 @@ use self::{
 };
 use crate::{
     config::Config,
-    facts::{Facts, Gap, drift::Drift},
-    probe::{Context, Format, Root, Stamp, stall},
+    facts::{Facts, drift::Drift},
+    model::Gap,
+    probe::Context,
+    root::{Root, Stamp, Watch, stall},
+    syntax::Format,
 };
 
 #[derive(Default)]
@@ -73,7 +76,7 @@ pub async fn inspect(context: &Context, memory: &mut Memory, known: &Facts) -> R
         done.send(next).ok();
         drift.map(|drift| Drift { changes_total, ..drift })
     };
-    context.read("the watched files", context.last_deadline(), work).await
+    context.read_once("the watched files", context.last_deadline(), work).await
 }
 
 impl Memory {
@@ -105,7 +108,7 @@ impl Kept {
     ) -> Result<Drift, Gap> {
         let session = Session::open(root, config, membership, now)?;
         let store = Store { root, directory: &config.state_dir };
-        root.watch(&store.baseline_path(), Format::State);
+        root.watch(&store.baseline_path(), Watch::Wake);
         let inputs = (session.scope.clone(), session.node.clone(), sources, store.stamp());
         if let Some(last) = &self.last
             && last.inputs == inputs

@@ -4,7 +4,10 @@ use ring::digest::{SHA256, digest};
 
 use crate::{
     facts::{Facts, drift::Kind},
-    probe::{Format, ReadError, Root, meaning::hex},
+    platform::{self, Join},
+    root::{ReadError, Root, Watch},
+    settings::hex,
+    syntax::Format,
 };
 
 /// What the probes know of the node's membership of a cluster.
@@ -37,7 +40,7 @@ impl Node {
     pub fn read(root: &Root, membership: Membership) -> Result<Self, ReadError> {
         let Membership { certified, kubeconfig } = membership;
         let read = |path| {
-            let file = root.read_optional(path, Format::Unwatched)?;
+            let file = root.read_optional(path, Watch::No)?;
             Ok::<_, ReadError>(file.map(|file| file.text().trim().to_owned()))
         };
         let id = format!("nodevet {}", read("/etc/machine-id")?.unwrap_or_default());
@@ -59,19 +62,21 @@ impl Node {
 
     /// Whether installers go on to make this change after the node has its credentials.
     pub fn ends_a_join(&self, path: &str, format: Format, kind: Kind) -> bool {
-        const HOMES: [&str; 4] =
-            ["/etc/kubernetes/", "/var/lib/kubelet/", "/etc/origin/", "/var/lib/rancher/"];
-        (kind == Kind::Added && HOMES.iter().any(|home| path.starts_with(home)))
+        (kind == Kind::Added
+            && joins().flat_map(|join| join.adds_to).any(|home| path.starts_with(home)))
             || (kind == Kind::Removed && path.contains("bootstrap"))
             || self.kubeconfig.as_deref() == Some(path)
             || (format == Format::Certificate && is_set_by_joining(path))
-            || path == "/etc/origin/node/node-config.yaml"
+            || joins().any(|join| join.replaces.contains(&path))
     }
 }
 
 /// Whether a file belongs to the kubelet, its runtime, its cloud provider or its installer.
 pub fn is_set_by_joining(path: &str) -> bool {
-    const MARKS: &str =
-        "kube origin openshift rancher k3s rke2 /eks/ nodeadm /azure/ containerd crio docker";
-    MARKS.split(' ').any(|mark| path.contains(mark))
+    joins().flat_map(|join| join.path_parts).any(|part| path.contains(part))
+}
+
+/// Those of every platform, since a node that has yet to join may not show its own.
+fn joins() -> impl Iterator<Item = &'static Join> {
+    platform::ALL.iter().map(|platform| &platform.join)
 }

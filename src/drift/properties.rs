@@ -7,7 +7,7 @@ use super::{
     diff,
     record::{Digester, FILE, Outside, Reading, Record},
 };
-use crate::probe::Format;
+use crate::syntax::Format;
 
 const ROUNDS: u64 = 100;
 

@@ -5,9 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
-use crate::probe::{
-    Cause, Format, ReadError, Root,
-    meaning::{self, hex},
+use crate::{
+    root::{Cause, ReadError, Root},
+    settings::{self, hex},
+    syntax::Format,
 };
 
 /// Makes digests that tell nothing to someone who lacks the baseline's key.
@@ -115,7 +116,7 @@ impl Reading {
         let (is, file) = match root.read(path, format) {
             Ok(file) => (FILE, Some(file)),
             Err(ReadError { cause: Cause::Absent, .. }) => (NOTHING, None),
-            Err(ReadError { cause: Cause::NotAFile(what), .. }) => (what, None),
+            Err(ReadError { cause: Cause::NotAFile(what), .. }) => (what.as_str(), None),
             Err(error) => return Err(error),
         };
         // Each renewal of a certificate points its link at a new file.
@@ -151,7 +152,7 @@ fn lines(
     bytes: &[u8],
 ) -> Result<Vec<Line>, crate::syntax::SyntaxError> {
     let mut lines = Vec::new();
-    meaning::read(format, path, bytes, &mut |setting| {
+    settings::read(format, path, bytes, &mut |setting| {
         for piece in setting.pieces() {
             let key = piece.name(format, |part| digester.digest([part])[..9].to_owned());
             let mut value = piece.value.render();

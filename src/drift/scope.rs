@@ -6,7 +6,9 @@ use glob::{MatchOptions, Pattern};
 
 use crate::{
     config::Config,
-    probe::{Format, Root, meaning::guess},
+    root::{Root, Watch},
+    settings::guess,
+    syntax::Format,
 };
 
 /// Files and directories that `drift.extra_paths` may lead through.
@@ -72,10 +74,11 @@ impl Scope {
                 walk.scope.unread.insert(pattern, why);
             }
         }
-        for (path, format) in seen.files {
+        for (path, watch) in seen.files {
+            let Some(format) = watch.format() else { continue };
             // Profiles and units in /run come and go with links, pods and boots.
             let fleeting = is_in_memory(&path) && format != Format::ResolvConf;
-            let counts = format != Format::State && (!fleeting || scope.extra.cover(&path));
+            let counts = !fleeting || scope.extra.cover(&path);
             if counts && !scope.ignore.cover(&path) {
                 scope.files.insert(path, format);
             }
@@ -106,7 +109,7 @@ impl Walk<'_> {
                 Ok(meta) if meta.is_dir() && literal => self.expand(path, &["**", "*"], false),
                 Ok(meta) if meta.is_dir() => Ok(()),
                 Err(error) if error.is_missing() && !literal => {
-                    self.root.watch(path, Format::State);
+                    self.root.watch(path, Watch::Wake);
                     Ok(())
                 }
                 _ => {
@@ -145,7 +148,7 @@ impl Walk<'_> {
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
         let glob = Pattern::new(part).map_err(|error| error.msg)?;
         let listed = if directory.is_empty() { "/" } else { directory };
-        let names = self.root.list(listed, "", Format::State).map_err(|error| error.to_string())?;
+        let names = self.root.list(listed, "", Watch::Wake).map_err(|error| error.to_string())?;
         let fits = |name: &&String| glob.matches_with(name, options) && !name.ends_with('~');
         Ok(names.iter().filter(fits).map(|name| format!("{directory}/{name}")).collect())
     }

@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     config::Config,
-    facts::Gap,
-    probe::{Format, Root, Stamp},
+    model::Gap,
+    root::{Root, Stamp},
+    syntax::Format,
 };
 
 /// How often to start over because another process has saved first.

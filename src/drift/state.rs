@@ -8,7 +8,7 @@ use ring::rand::{SystemRandom, generate};
 use serde::{Deserialize, Serialize};
 
 use super::{node::Node, record::Record};
-use crate::{facts::drift::Drifted, probe::meaning::hex};
+use crate::{facts::drift::Drifted, settings::hex};
 
 pub const VERSION: u32 = 1;
 const MOST_EVENTS: usize = 200;

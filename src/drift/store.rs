@@ -14,7 +14,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::state::{Baseline, History, State, VERSION};
-use crate::probe::{Cause, Format, ReadError, Root, Stamp, stall};
+use crate::root::{Cause, ReadError, Root, Stamp, Watch, stall};
 
 const BASELINE: &str = "baseline.json";
 const HISTORY: &str = "history.json";
@@ -62,7 +62,7 @@ impl Store<'_> {
             version: u64,
         }
         let path = self.baseline_path();
-        let bytes = match self.root.read_optional(&path, Format::Unwatched) {
+        let bytes = match self.root.read_optional(&path, Watch::No) {
             Ok(None) => return Ok(None),
             Ok(Some(file)) => file.bytes,
             Err(error @ ReadError { cause: Cause::NotAFile(_), .. }) => {
@@ -84,7 +84,7 @@ impl Store<'_> {
 
     /// A history that is missing, damaged or another machine's starts anew: nothing rests on it.
     pub fn history(&self, machine: &str) -> History {
-        let file = self.root.read(&self.path(HISTORY), Format::Unwatched).ok();
+        let file = self.root.read(&self.path(HISTORY), Watch::No).ok();
         let history = file.and_then(|file| serde_json::from_slice::<History>(&file.bytes).ok());
         let empty = || History { version: VERSION, machine: machine.into(), ..History::default() };
         history.filter(|h| h.version == VERSION && h.machine == machine).unwrap_or_else(empty)

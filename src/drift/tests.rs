@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
 
 use super::*;
-use crate::facts::{Fact, kubelet::Kubelet};
+use crate::{facts::kubelet::Kubelet, model::Fact};
 
 const RESOLV: &str = "/etc/resolv.conf";
 const HOSTS: &str = "/etc/hosts";
@@ -53,7 +53,7 @@ impl Rig {
         self.reads.iter().for_each(|(path, format)| root.watch(path, *format));
         root.list("/etc/drop.d", "", Format::Unit).unwrap();
         let kubelet = Kubelet { kubeconfig: Some(KUBECONFIG.into()), ..Kubelet::default() };
-        let facts = Facts { kubelet: Fact::Known(kubelet), ..Facts::default() };
+        let facts = Facts { kubelet: Fact::Known(kubelet).into(), ..Facts::default() };
         let (membership, sources) = (Membership::of(&facts), Sources::of(&facts));
         self.memory.watch(&root, &Config::default(), membership, sources, self.now).unwrap()
     }

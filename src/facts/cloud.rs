@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 use serde::Serialize;
 
-use super::Fact;
-use crate::syntax::SyntaxError;
+use crate::{model::Fact, syntax::SyntaxError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::Origin;
+use crate::syntax::Origin;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Drift {

@@ -2,125 +2,175 @@
 
 pub mod cloud;
 pub mod cluster;
+pub mod control_plane;
+mod derived;
 pub mod dns;
 pub mod drift;
-mod fact;
 pub mod host;
+pub mod installation;
 pub mod kubelet;
-pub mod nm;
-pub mod setup;
-mod version;
+pub mod node_group;
+mod probed;
+pub mod runtime;
+pub mod swap;
+mod when;
 
-pub use fact::{Fact, Gap, Located, Origin, When};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+pub use probed::Probed;
 use serde::Serialize;
-pub use version::Version;
+use strum::{IntoStaticStr, VariantArray};
+pub use when::When;
 
+use crate::model::{Fact, nm::NetworkManager};
+
+/// Cheap to clone.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Facts {
     /// False for a copy of a node, judged with `--root`.
     pub live: bool,
     /// Seconds since the epoch: the present, or when a sosreport was taken.
     pub now: i64,
-    pub platform: Platform,
-    pub host: Fact<host::Host>,
-    pub dns: Fact<dns::Dns>,
-    pub nm: Fact<nm::NetworkManager>,
+    #[serde(rename = "platform")]
+    pub installation: Probed<installation::Installation>,
+    pub host: Probed<host::Host>,
+    pub dns: Probed<dns::Dns>,
+    pub nm: Probed<NetworkManager>,
     /// Skipped on a host with no kubelet.
-    pub kubelet: Fact<kubelet::Kubelet>,
-    pub cloud: Fact<cloud::Cloud>,
-    pub instance: Fact<cloud::Instance>,
-    pub setup: Fact<setup::Setup>,
-    pub cluster: Fact<cluster::Cluster>,
-    pub placement: Fact<cluster::Placement>,
-    pub storage: Fact<cluster::Storage>,
-    pub drift: Fact<drift::Drift>,
+    pub kubelet: Probed<kubelet::Kubelet>,
+    pub swap: Probed<swap::Swap>,
+    pub runtime: Probed<runtime::Runtime>,
+    pub cloud: Probed<cloud::Cloud>,
+    pub instance: Probed<cloud::Instance>,
+    pub control_plane: Probed<control_plane::ControlPlane>,
+    pub node_group: Probed<node_group::NodeGroup>,
+    pub cluster: Probed<cluster::Cluster>,
+    pub placement: Probed<cluster::Placement>,
+    pub storage: Probed<cluster::Storage>,
+    pub drift: Probed<drift::Drift>,
     /// The outcome of each `[[expect]]` rule, by its name.
-    pub expectations: std::collections::BTreeMap<String, Fact<drift::Expectation>>,
+    pub expectations: Probed<BTreeMap<String, Fact<drift::Expectation>>>,
+    /// The probes that have ended.
+    #[serde(skip)]
+    pub probes: BTreeMap<Topic, ProbeRun>,
 }
 
-/// A group of facts that one probe gathers. A check names those that it reads, and a probe that
-/// no selected check needs does not run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug)]
+pub struct ProbeRun {
+    /// It came to a result, and met nothing that hangs.
+    pub success: bool,
+    pub took: Duration,
+}
+
+/// The facts that one probe gathers. A check or a probe can read only the topics that it declares,
+/// and those that they build on. A probe that no check needs does not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Topic {
+    Platform,
     Host,
-    /// The platform too.
-    Kubelet,
-    Nm,
     Dns,
     /// `Dns`, but only where no name is static, so that a PTR record may name the host.
     Ptr,
+    Nm,
+    Kubelet,
+    Swap,
+    Runtime,
     Cloud,
     Instance,
-    Setup,
+    ControlPlane,
+    NodeGroup,
     Cluster,
     Placement,
     Storage,
     Drift,
+    Expect,
+}
+
+/// What a topic's probe turns to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The node's files, which drift then covers.
+    Files,
+    /// Other hosts.
+    Network,
+    /// Whatever the other probes have read.
+    Probes,
 }
 
 impl Topic {
-    pub const ALL: [Self; 12] = {
-        use Topic::*;
-        [Host, Kubelet, Nm, Dns, Ptr, Cloud, Instance, Setup, Cluster, Placement, Storage, Drift]
-    };
-
-    /// The topics that this one's probe builds on.
-    pub fn inputs(self) -> &'static [Self] {
-        use Topic::*;
+    /// Its source, and the topics that it builds on.
+    fn needs(self) -> (Source, &'static [Self]) {
+        use {Source::*, Topic::*};
         match self {
-            Host | Kubelet | Nm => &[],
-            Dns | Ptr => &[Host, Kubelet],
-            Cloud | Setup | Cluster | Storage => &[Kubelet],
-            Placement => &[Kubelet, Setup],
-            Instance => &[Host, Kubelet, Cloud],
-            // Drift is about the files that these read.
-            Drift => &[Host, Kubelet, Nm, Cloud, Setup],
+            Platform | Host | Nm => (Files, &[]),
+            Kubelet | Swap => (Files, &[Platform]),
+            Runtime | Cloud | ControlPlane | NodeGroup => (Files, &[Kubelet]),
+            Dns | Ptr => (Network, &[Host, Kubelet]),
+            Instance => (Network, &[Cloud]),
+            Cluster => (Network, &[Kubelet]),
+            Placement => (Network, &[ControlPlane]),
+            Storage => (Network, &[]),
+            Drift | Expect => (Probes, &[]),
         }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn source(self) -> Source {
+        self.needs().0
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
+
+    pub fn of_files() -> impl Iterator<Item = Self> {
+        Self::all().filter(|topic| topic.source() == Source::Files)
+    }
+
+    /// Every topic that this one builds on, however indirectly.
+    pub fn inputs(self) -> BTreeSet<Self> {
+        match self {
+            Self::Drift => Self::of_files().chain([Self::Expect]).collect(),
+            _ => Self::with_inputs(self.needs().1.iter().copied()),
+        }
+    }
+
+    pub fn with_inputs(topics: impl IntoIterator<Item = Self>) -> BTreeSet<Self> {
+        topics.into_iter().flat_map(|topic| topic.inputs().into_iter().chain([topic])).collect()
     }
 }
 
 impl Facts {
-    /// The search domains that the kubelet gives to pods, where it has a file of its own for that.
-    pub fn pod_search(&self) -> impl Iterator<Item = (String, &Origin)> {
-        let resolver = self.kubelet.known().and_then(|kubelet| kubelet.resolver.known());
-        let own = resolver.filter(|resolver| resolver.path != dns::RESOLV_CONF);
-        own.into_iter().flat_map(|resolver| &resolver.search).flat_map(|list| {
-            list.value.iter().map(|domain| (dns::normal_domain(domain), &list.origin))
-        })
-    }
-
-    /// The name that the node goes by, for headings and labels.
-    pub fn node_name(&self) -> Option<&str> {
-        let name = self.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
-        name.map(|name| name.name.as_str()).or_else(|| self.host.known()?.name())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Platform {
-    OpenShift3,
-    OpenShift4,
-    Kubeadm,
-    Aks,
-    Eks,
-    K3s,
-    Rke2,
-    #[default]
-    Generic,
-}
-
-impl Platform {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::OpenShift3 => "openshift3",
-            Self::OpenShift4 => "openshift4",
-            Self::Kubeadm => "kubeadm",
-            Self::Aks => "aks",
-            Self::Eks => "eks",
-            Self::K3s => "k3s",
-            Self::Rke2 => "rke2",
-            Self::Generic => "generic",
+    /// These topics, with the rest hidden.
+    pub fn only(&self, topics: &BTreeSet<Topic>) -> Self {
+        let has = |topic| topics.contains(&topic);
+        Self {
+            live: self.live,
+            now: self.now,
+            installation: self.installation.shown_if(has(Topic::Platform)),
+            host: self.host.shown_if(has(Topic::Host)),
+            dns: self.dns.shown_if(has(Topic::Dns) || has(Topic::Ptr)),
+            nm: self.nm.shown_if(has(Topic::Nm)),
+            kubelet: self.kubelet.shown_if(has(Topic::Kubelet)),
+            swap: self.swap.shown_if(has(Topic::Swap)),
+            runtime: self.runtime.shown_if(has(Topic::Runtime)),
+            cloud: self.cloud.shown_if(has(Topic::Cloud)),
+            instance: self.instance.shown_if(has(Topic::Instance)),
+            control_plane: self.control_plane.shown_if(has(Topic::ControlPlane)),
+            node_group: self.node_group.shown_if(has(Topic::NodeGroup)),
+            cluster: self.cluster.shown_if(has(Topic::Cluster)),
+            placement: self.placement.shown_if(has(Topic::Placement)),
+            storage: self.storage.shown_if(has(Topic::Storage)),
+            drift: self.drift.shown_if(has(Topic::Drift)),
+            expectations: self.expectations.shown_if(has(Topic::Expect)),
+            probes: BTreeMap::new(),
         }
     }
 }

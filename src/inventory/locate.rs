@@ -9,10 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    facts::Origin,
-    syntax::{numbered, yaml},
-};
+use crate::syntax::{Origin, numbered, yaml};
 
 const MAX_BYTES: u64 = 16 << 20;
 const MAX_DEPTH: usize = 8;

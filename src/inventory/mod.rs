@@ -22,9 +22,10 @@ pub use model::Inventory;
 use release::{Basis, Release};
 
 use crate::{
-    check::{Check, Checked, Finding, Status},
+    check::{Checked, Finding, Scope, Status, run_each},
     config::Config,
-    facts::{Gap, When},
+    facts::When,
+    model::Gap,
 };
 
 #[derive(clap::Args)]
@@ -47,7 +48,9 @@ pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
         Ok(listings) => listings,
         Err(listing::Error::Bad(why)) => return Err(why),
         Err(listing::Error::Unseen(why)) => {
-            let unseen = |id| Checked::run(id, &Config::default(), 0, || Err(Gap::unknown(&why)));
+            let unseen = |id| {
+                Checked::new(id, Scope::Cluster, Err(Gap::unknown(&why)), &Config::default(), 0)
+            };
             return Ok((paths, CHECKS.iter().map(|check| unseen(check.id)).collect()));
         }
     };
@@ -57,21 +60,24 @@ pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
     if args.resolve {
         inventory.answers = resolve::look_up(&inventory).await;
     }
-    let checks = CHECKS.iter().map(|check| judge(check, &mut inventory, &basis)).collect();
-    // The process is about to end, and freeing each host's variables is slow.
-    std::mem::forget(inventory);
+    let checks = judge(&mut inventory, &basis);
     Ok((format!("{paths} ({basis})"), checks))
 }
 
-/// Runs a check under each release that the inventory may be for. Where they disagree, the
-/// answer is `unknown`.
-fn judge(check: &Check<Inventory>, inventory: &mut Inventory, basis: &Basis) -> Checked {
-    let config = Config::default();
-    let under = |&release: &Release| {
+/// Runs the checks under each release that the inventory may be for.
+fn judge(inventory: &mut Inventory, basis: &Basis) -> Vec<Checked> {
+    let mut by_check = vec![Vec::new(); CHECKS.len()];
+    for &release in &basis.releases {
         inventory.release = release;
-        (release, Checked::run(check.id, &config, 0, || (check.run)(inventory, &config)))
-    };
-    let mut results: Vec<_> = basis.releases.iter().map(under).collect();
+        for (results, checked) in by_check.iter_mut().zip(run_each(CHECKS, inventory)) {
+            results.push((release, checked));
+        }
+    }
+    by_check.into_iter().map(merge).collect()
+}
+
+/// Where the releases disagree, the answer is `unknown`.
+fn merge(mut results: Vec<(Release, Checked)>) -> Checked {
     results.sort_by_key(|(_, checked)| checked.status);
     let mildest = results[0].1.status.max(Status::Pass);
     let (release, mut worst) = results.pop().expect("there is a release");

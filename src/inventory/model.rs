@@ -17,7 +17,7 @@ use super::{
     resolve::Answers,
     value::{self, Seen},
 };
-use crate::facts::Origin;
+use crate::syntax::Origin;
 
 const MAX_DEPTH: usize = 64;
 

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::{Inventory, check::hostname};
-use crate::{facts::Gap, probe::dns::system_lookup};
+use crate::{model::Gap, probe::dns::system_lookup, root::Live};
 
 const AT_ONCE: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -22,10 +22,11 @@ pub async fn look_up(inventory: &Inventory) -> Answers {
     let names = inventory.nodes().filter_map(|host| hostname::node_name(inventory, host).ok()?);
     let names: BTreeSet<_> = names.filter(|name| name.parse::<IpAddr>().is_err()).collect();
     let mut answers = Answers::from_iter(names.iter().map(|name| (name.clone(), None)));
+    let here = Live::at("/");
     for batch in Vec::from_iter(names).chunks(AT_ONCE) {
         let deadline = Instant::now() + PATIENCE;
         let replies: Vec<Result<_, Gap>> =
-            join_all(batch.iter().map(|name| system_lookup(name, deadline))).await;
+            join_all(batch.iter().map(|name| system_lookup(&here, name, deadline))).await;
         // A resolver that is down would take as long over every other batch.
         if replies.iter().all(Result::is_err) && Instant::now() >= deadline {
             break;

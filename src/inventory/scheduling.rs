@@ -6,7 +6,7 @@ use super::{
     node_groups::{Labels, NodeGroups, role},
     value::{self, Opaque, Seen},
 };
-use crate::{facts::Gap, syntax::selector};
+use crate::{model::Gap, syntax::selector};
 
 const LABELS: &str = "openshift_node_labels";
 

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     check::{Finding, Outcome, Status},
-    facts::{Origin, When},
+    facts::When,
+    syntax::Origin,
 };
 
 const MAX_NAMED: usize = 20;

@@ -1,53 +1,87 @@
 //! Evaluates `[[expect]]` rules here, so that only their outcome becomes a fact.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::{
-    Cause, Context, Format, Root,
-    meaning::{self, Setting, Value},
-};
+use futures_util::{StreamExt, stream};
+
+use super::Context;
 use crate::{
     config::expect::{Rule, Subject, Test, regex},
     facts::{
-        Fact, Facts, Gap, Located, Origin,
+        Facts,
         drift::{Expectation, Found},
-        kubelet::{Settings, settings::catalog},
     },
-    syntax::{secret::HIDDEN, yaml},
+    model::{
+        Fact, Gap,
+        kubelet::{Settings, catalog},
+    },
+    root::{Cause, Root, Seen, Watch},
+    settings::{self, Setting, Value},
+    syntax::{Format, Located, Origin, secret::HIDDEN, yaml},
 };
 
 /// What a rule is about, as it was found.
-struct Sighting {
+struct Observed {
     /// Or why there is none.
     value: Result<Value, String>,
     harmless: bool,
     origin: Option<Origin>,
 }
 
-pub async fn probe(context: &Context, known: &Facts) -> BTreeMap<String, Fact<Expectation>> {
-    let mut outcomes = BTreeMap::new();
-    let formats =
-        if context.config.expect.is_empty() { BTreeMap::new() } else { context.root.seen().files };
+type Outcomes = BTreeMap<String, Fact<Expectation>>;
+
+/// Directories whose files are read at the same time.
+const AT_ONCE: usize = 4;
+
+pub async fn probe(context: &Context, known: &Facts) -> Outcomes {
+    let (mut outcomes, mut by_place) = (Outcomes::new(), BTreeMap::<_, Vec<Rule>>::new());
     for rule in &context.config.expect {
-        let outcome = match rule.subject.clone() {
+        match &rule.subject {
             Subject::Fact(fact, name) => {
-                of_fact(known, fact, &name, &rule.test).map(|it| judge(rule, it))
+                let outcome = of_fact(known, fact, name, &rule.test).map(|it| judge(rule, it));
+                outcomes.insert(rule.name.clone(), outcome.into());
             }
-            Subject::File { path, key } => {
-                let (rule, format) = (rule.clone(), formats.get(&path).copied());
-                let what = format!("the file of {}", rule.id());
-                let look = move |root: &Root| {
-                    Ok(judge(&rule, of_file(root, &path, format, key.as_deref(), &rule.test)?))
-                };
-                context.read(&what, context.last_deadline(), look).await
+            Subject::File { path, .. } => {
+                by_place.entry(place_of(path)).or_default().push(rule.clone())
             }
-        };
-        outcomes.insert(rule.name.clone(), outcome.into());
+        }
     }
+    let seen = Arc::new(context.root.seen());
+    let places =
+        stream::iter(by_place).map(|(place, rules)| of_files(context, seen.clone(), place, rules));
+    outcomes.extend(places.buffer_unordered(AT_ONCE).concat().await);
     outcomes
 }
 
-fn judge(rule: &Rule, Sighting { value, harmless, origin }: Sighting) -> Expectation {
+/// Such as `/srv/nfs`. The files of one place share a thread, so a dead mount holds up no others.
+fn place_of(path: &str) -> String {
+    let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);
+    Vec::from_iter(directory.split('/').take(3)).join("/")
+}
+
+async fn of_files(
+    context: &Context,
+    seen: Arc<Seen>,
+    place: String,
+    rules: Vec<Rule>,
+) -> Vec<(String, Fact<Expectation>)> {
+    let names = Vec::from_iter(rules.iter().map(|rule| rule.name.clone()));
+    let read = move |root: &Root| {
+        let outcome = |rule: &Rule| {
+            let Subject::File { path, key } = &rule.subject else { return None };
+            let format = seen.files.get(path).and_then(|watch| watch.format());
+            let observed = of_file(root, path, format, key.as_deref(), &rule.test);
+            Some((rule.name.clone(), observed.map(|it| judge(rule, it)).into()))
+        };
+        Ok(rules.iter().filter_map(outcome).collect())
+    };
+    let what = format!("the files of the rules under {place}/");
+    let outcomes = context.read(&what, context.last_deadline(), read).await;
+    outcomes
+        .unwrap_or_else(|gap| names.into_iter().map(|name| (name, gap.clone().into())).collect())
+}
+
+fn judge(rule: &Rule, Observed { value, harmless, origin }: Observed) -> Expectation {
     let (test, quotable) = (&rule.test, wants_harmless(rule));
     let value = match value {
         Ok(value) => value,
@@ -98,14 +132,14 @@ fn asks_only_presence(test: &Test) -> bool {
     matches!(test, Test::Present | Test::Absent)
 }
 
-fn of_fact(known: &Facts, fact: &str, name: &str, test: &Test) -> Result<Sighting, Gap> {
+fn of_fact(known: &Facts, fact: &str, name: &str, test: &Test) -> Result<Observed, Gap> {
     let text = |text: &str| Some(Value::Text(text.into()));
     let located =
         |it: Option<Located<String>>| it.map(|it| (Value::Text(it.value), it.origin)).unzip();
     let (host, kubelet) = (|| known.host.get(), || known.kubelet.get());
     let next = || kubelet()?.next.get();
     let (value, origin) = match fact {
-        "platform" => (kubelet().map(|_| text(known.platform.as_str()))?, None),
+        "platform" => (text(kubelet().and(known.platform())?.name), None),
         "node.name" => (text(&kubelet()?.node_name.get()?.name), None),
         "host.name" => (text(host()?.current_name()?), None),
         "host.static_name" => located(host()?.static_name.get()?.clone()),
@@ -143,7 +177,7 @@ fn of_fact(known: &Facts, fact: &str, name: &str, test: &Test) -> Result<Sightin
         }
         _ => true,
     };
-    Ok(Sighting { value: value.ok_or_else(|| "it is not set".into()), harmless, origin })
+    Ok(Observed { value: value.ok_or_else(|| "it is not set".into()), harmless, origin })
 }
 
 fn flag(next: &Settings, name: &str) -> Option<(Value, Origin)> {
@@ -178,15 +212,15 @@ fn of_file(
     format: Option<Format>,
     key: Option<&str>,
     test: &Test,
-) -> Result<Sighting, Gap> {
-    let format = format.filter(|format| *format < Format::Opaque).unwrap_or(meaning::guess(path));
+) -> Result<Observed, Gap> {
+    let format = format.filter(|format| *format != Format::Opaque).unwrap_or(settings::guess(path));
     let of_kernel = path.starts_with("/proc/") || path.starts_with("/sys/");
-    let whole = |value, harmless| Sighting { value, harmless, origin: Some(Origin::file(path)) };
+    let whole = |value, harmless| Observed { value, harmless, origin: Some(Origin::file(path)) };
     let bytes = if key.is_none() && asks_only_presence(test) {
-        root.watch(path, if of_kernel { Format::Unwatched } else { Format::State });
+        root.watch(path, if of_kernel { Watch::No } else { Watch::Wake });
         root.metadata(path).map(|_| Vec::new())
     } else {
-        root.read(path, if of_kernel { Format::Unwatched } else { format }).map(|file| file.bytes)
+        root.read(path, if of_kernel { Watch::No } else { format.into() }).map(|file| file.bytes)
     };
     let bytes = match bytes {
         Err(error) if error.cause == Cause::Absent => {
@@ -202,7 +236,7 @@ fn of_file(
     };
     let format = if format == Format::Opaque { Format::Ini } else { format };
     let (mut found, mut is_section, mut has_keys) = (Vec::new(), false, true);
-    let outcome = meaning::read(format, path, &bytes, &mut |setting| {
+    let outcome = settings::read(format, path, &bytes, &mut |setting| {
         has_keys &= !(format == Format::Ini && setting.key == ["(text)"]);
         match fit(&setting, key, format) {
             Fit::Exact => found.push(setting),
@@ -221,7 +255,7 @@ fn of_file(
         Ok(()) if !has_keys => {
             Err(Gap::unknown(format!("{path} is in no format that has keys; leave `key` out")))
         }
-        Ok(()) if !found.is_empty() => Ok(Sighting {
+        Ok(()) if !found.is_empty() => Ok(Observed {
             harmless: found.iter().all(|setting| setting.is_harmless(format)),
             origin: Some(Origin::line(path, found[0].line)),
             value: Ok(Value::one_or_list(found.into_iter().map(|setting| setting.value).collect())),
@@ -247,7 +281,7 @@ fn fit(setting: &Setting, key: &str, format: Format) -> Fit {
         Format::Gcfg | Format::Hosts => name.replace('"', "").to_lowercase(),
         _ => name.replace('"', ""),
     };
-    let (name, key) = (plain(&meaning::join(&setting.key)), plain(key));
+    let (name, key) = (plain(&settings::join(&setting.key)), plain(key));
     match (name.strip_prefix(&key), key.strip_prefix(&name)) {
         (Some(""), _) => Fit::Exact,
         (Some(rest), _)

@@ -2,15 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use super::{File, Format, Root};
-use crate::syntax::{shell, unit::LATEST};
+use crate::{
+    model::Gap,
+    root::{Cause, Root, Watch},
+    syntax::{shell, unit::LATEST},
+};
 
 /// The fields of `os-release`.
-pub fn release(root: &Root) -> BTreeMap<String, String> {
-    let read = |path| root.read(path, Format::Unwatched);
-    let file = read("/etc/os-release").or_else(|_| read("/usr/lib/os-release"));
-    let text = file.as_ref().map(File::text).unwrap_or_default();
-    shell::parse(&text).into_iter().filter_map(|e| Some((e.key.to_owned(), e.value?))).collect()
+pub fn release(root: &Root) -> Result<BTreeMap<String, String>, Gap> {
+    for path in ["/etc/os-release", "/usr/lib/os-release"] {
+        match root.read(path, Watch::No) {
+            Ok(file) => {
+                let text = file.text();
+                let fields = shell::parse(&text).into_iter();
+                return Ok(fields
+                    .filter_map(|field| Some((field.key.to_owned(), field.value?)))
+                    .collect());
+            }
+            Err(error) if matches!(error.cause, Cause::Unseen(_)) => return Err(error.into()),
+            Err(_) => {}
+        }
+    }
+    Ok(BTreeMap::new())
 }
 
 /// From the distribution where that settles it, else from the name of systemd's own library.
@@ -33,6 +46,6 @@ pub fn systemd_release(root: &Root, os_release: &BTreeMap<String, String>) -> u3
     };
     let directories = [&multiarch, "/usr/lib64/systemd", "/usr/lib/systemd"].into_iter();
     let mut libraries =
-        directories.flat_map(|d| root.list(d, ".so", Format::Unwatched).unwrap_or_default());
+        directories.flat_map(|d| root.list(d, ".so", Watch::No).unwrap_or_default());
     libraries.find_map(release).unwrap_or(LATEST)
 }

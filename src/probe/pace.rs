@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::facts::Gap;
+use crate::model::Gap;
 
 /// However many runs a storm of edits sets off, a service is asked once in this time.
 pub const FLOOR: Duration = Duration::from_millis(500);
@@ -58,7 +58,7 @@ impl<T: Clone> Paced<T> {
         let answer = ask.await;
         let (failures, wait) = match answer {
             Ok(_) => (0, jittered(keep)),
-            Err(Gap::Skip(_)) => (0, FLOOR),
+            Err(Gap::Skip(_) | Gap::Blocked { .. }) => (0, FLOOR),
             Err(Gap::Unknown(_)) => (earlier + 1, backoff(earlier + 1, interval)),
         };
         let due = Instant::now() + wait;

@@ -83,18 +83,15 @@ fn ended(check: &str, finding: &Finding, skipped: Option<&str>) -> Entry {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        check::Outcome,
-        config::Config,
-        facts::{Gap, Origin, When},
-    };
+    use crate::{check::Outcome, config::Config, facts::When, model::Gap, syntax::Origin};
 
     fn fault(path: &str, message: &str) -> Finding {
         Finding::fail(When::Reboot, message, "fix").at(&Origin::line(path, 3))
     }
 
     fn tell(told: &mut Told, outcome: Outcome) -> Vec<String> {
-        let checked = Checked::run("a.b", &Config::default(), 0, || outcome);
+        let checked =
+            Checked::new("a.b", crate::check::Scope::Node, outcome, &Config::default(), 0);
         let entries = told.news(&Report::of_inventory(String::new(), vec![checked]));
         entries.into_iter().map(|entry| entry.finding.message).collect()
     }

@@ -122,7 +122,7 @@ fn node_labels(facts: &Facts) -> [String; 4] {
         _ => "other",
     };
     let version = version.map(ToString::to_string).unwrap_or_default();
-    [name.unwrap_or_default(), facts.platform.as_str(), &version, provider].map(str::to_owned)
+    [name.unwrap_or_default(), facts.platform_name(), &version, provider].map(str::to_owned)
 }
 
 #[derive(Default)]

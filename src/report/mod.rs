@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::{
-    check::{self, Checked, Finding, Status},
+    check::{self, Checked, Finding, Scope, Status},
     config::{Config, Severity},
-    facts::{Facts, Platform, When},
+    facts::{Facts, When},
 };
 
 /// Serializes as `--format json`.
@@ -30,7 +30,7 @@ pub struct Report {
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Subject {
-    Node { node: String, platform: Platform },
+    Node { node: String, platform: &'static str },
     Inventory { inventory: String },
 }
 
@@ -42,7 +42,7 @@ impl Report {
 
     pub fn of_node(facts: &Facts, config: &Config) -> Self {
         let node = facts.node_name().unwrap_or_default().to_owned();
-        let subject = Subject::Node { node, platform: facts.platform };
+        let subject = Subject::Node { node, platform: facts.platform_name() };
         let mut report = Self::new(subject, check::run(facts, config));
         let upgrade = config.upgrade_to.map(|_| When::Upgrade);
         let events = [When::Now, When::Restart, When::Reboot].into_iter().chain(upgrade);
@@ -56,11 +56,15 @@ impl Report {
 
     /// The worst finding about this node that bites by the event; `skip` if no check looked.
     fn verdict_by(&self, event: When) -> Status {
-        let ours = self.checks.iter().filter(|check| !check::is_cluster_wide(&check.id));
+        let ours = self.checks.iter().filter(|check| check.scope != Scope::Cluster);
         let looked = ours.clone().any(|check| check.status != Status::Skip);
         let findings = ours.flat_map(|check| &check.findings);
         let biting = findings.filter(|finding| finding.counts() && finding.when <= event);
         biting.map(|f| f.status).fold(if looked { Status::Pass } else { Status::Skip }, Ord::max)
+    }
+
+    pub fn is_of_cluster(&self, id: &str) -> bool {
+        self.checks.iter().any(|check| check.id == id && check.scope == Scope::Cluster)
     }
 
     /// The findings that are not waived and not mere notes: the worst, then the soonest, first.

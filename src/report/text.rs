@@ -17,7 +17,7 @@ const DIM: Style = Style::new().dimmed();
 pub fn render(report: &Report) -> String {
     let mut out = match &report.subject {
         Subject::Node { node, platform } => {
-            format!("{BOLD}{}{BOLD:#} ({})\n\n", printable(node), platform.as_str())
+            format!("{BOLD}{}{BOLD:#} ({platform})\n\n", printable(node))
         }
         Subject::Inventory { inventory } => format!("{BOLD}{}{BOLD:#}\n\n", printable(inventory)),
     };

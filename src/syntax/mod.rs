@@ -4,6 +4,7 @@
 //! the rest of the crate, and no error quotes the text, which may hold a secret.
 
 pub mod envfile;
+mod format;
 pub mod fstab;
 pub mod gcfg;
 pub mod hostname;
@@ -11,6 +12,7 @@ pub mod hosts;
 pub mod keyfile;
 pub mod kubeconfig;
 pub mod nsswitch;
+mod origin;
 pub mod resolv_conf;
 pub mod script;
 pub mod secret;
@@ -19,6 +21,8 @@ pub mod shell;
 pub mod unit;
 pub mod yaml;
 
+pub use format::Format;
+pub use origin::{Located, Origin};
 use serde::Serialize;
 
 /// Why a file's owner rejects it.

@@ -1,11 +1,12 @@
 use crate::{
-    check::{Check, Finding, Outcome, Status, reports_today},
+    check::{Cause, Check, Finding, Outcome, Scope, Status},
     config::Config,
     facts::{
-        Facts, Gap, Origin, Topic, When,
+        Facts, Topic, When,
         cloud::Content,
-        setup::{Component, ConfigMatch},
+        control_plane::{Component, ConfigMatch},
     },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -30,26 +31,29 @@ Where only the nodes have the provider, claims stay Pending and no disk is attac
 Give both components the two arguments, on every master. On OpenShift 3, then restart the API and
 controllers services; the kubelet restarts a static pod by itself when its manifest changes, but not
 when the cloud config does.",
-    needs: &[Topic::Setup, Topic::Cloud],
+    scope: Scope::AfterStart,
+    needs: &[Topic::ControlPlane, Topic::Cloud],
     run,
 };
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
-    let (plane, kubelet) = (facts.setup.get()?.control_plane.get()?, facts.kubelet.get()?);
+const CAUSES: &[Cause] = &[Cause {
+    check: "kubelet.cloud-provider",
+    least: Status::Warn,
+    events: When::TODAY,
+    why: "the kubelet's own is in doubt",
+}];
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let (plane, kubelet) = (facts.control_plane.get()?, facts.kubelet.get()?);
     let provider = kubelet.flag("cloud-provider")?.map(|flag| flag.value);
     let file = kubelet.flag("cloud-config")?.map(|flag| flag.value);
     // Nobody is to follow the kubelet to a file that is not there; the provider's check reports it.
     let content = facts.cloud.known().and_then(|cloud| cloud.config.as_ref()?.content.known());
-    let file = file.filter(|_| !matches!(content, Some(Content::Missing(_))));
+    let file = if matches!(content, Some(Content::Missing(_))) { None } else { file };
     let judge = |component| judge(component, provider.as_deref(), file.as_deref());
-    let mut findings = Vec::from_iter(plane.components.iter().filter_map(judge));
-    if !findings.is_empty() && reports_today("kubelet.cloud-provider", Status::Warn, facts, config)
-    {
-        if plane.faults.is_empty() {
-            return Err(Gap::skip("the kubelet's own is in doubt; see kubelet.cloud-provider"));
-        }
-        findings.clear();
-    }
+    let mut findings = Vec::from_iter(
+        plane.components.iter().filter_map(judge).map(|finding| finding.unless(CAUSES)),
+    );
     findings.extend(plane.faults.iter().map(|fault| {
         let message = format!("the control plane cannot read this file: {}", fault.value);
         Finding::fail(When::Reboot, message, "Correct this line.").at(&fault.origin)
@@ -122,20 +126,21 @@ fn judge(component: &Component, provider: Option<&str>, file: Option<&str>) -> O
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::{
-        Fact,
-        kubelet::Kubelet,
-        setup::{ControlPlane, Setup},
+    use crate::{
+        facts::{control_plane::ControlPlane, kubelet::Kubelet},
+        model::Fact,
     };
 
     #[test]
     fn a_repair_needs_a_restart() {
         let unread = [("/master.yaml".to_owned(), vec!["controllerArguments"])].into();
         let control_plane = Fact::Known(ControlPlane { unread, ..ControlPlane::default() });
-        let setup = Setup { control_plane, group: Fact::default(), runtime: Fact::default() };
         let kubelet = Kubelet { next: Fact::Known(Default::default()), ..Kubelet::default() };
-        let facts =
-            Facts { kubelet: Fact::Known(kubelet), setup: Fact::Known(setup), ..Facts::default() };
+        let facts = Facts {
+            kubelet: Fact::Known(kubelet).into(),
+            control_plane: control_plane.into(),
+            ..Facts::default()
+        };
         let findings = run(&facts, &Config::default()).unwrap();
         assert_eq!(findings[0].status, Status::Warn);
         assert!(findings[0].message.contains("/master.yaml was written after the controllers"));

@@ -3,9 +3,11 @@
 use crate::{
     check::{Finding, Outcome, Status},
     facts::{
-        Facts, Gap, Origin, When,
+        Facts, When,
         cloud::{ConfigFile, Content, Flaw, Keys, Mode, Provider},
     },
+    model::Gap,
+    syntax::Origin,
 };
 
 /// A config file that is in use, and that its provider can parse.
@@ -24,9 +26,13 @@ fn in_use(facts: &Facts, provider: Provider) -> Result<(&ConfigFile, Mode), Gap>
     let file = facts.cloud.get()?.config.as_ref().filter(|file| file.provider == provider);
     match (file, mode) {
         (Some(file), _) => Ok((file, mode)),
-        (None, Mode::InTree) => Err(Gap::skip("no file is named; see kubelet.cloud-provider")),
+        (None, Mode::InTree) => Err(Gap::blocked("kubelet.cloud-provider", "no file is named")),
         (None, _) => Err(Gap::skip(format!("the node has no config for {}", provider.as_str()))),
     }
+}
+
+fn config_check(provider: Provider) -> &'static str {
+    if provider == Provider::Azure { "azure.config" } else { "openstack.config" }
 }
 
 /// Pods read the file when they start, and a restart of the kubelet leaves them running.
@@ -66,7 +72,12 @@ impl<'a> Used<'a> {
         let (file, mode) = in_use(facts, provider)?;
         let keys = match file.content.get()? {
             Content::Read(keys) if keys.mistyped.is_empty() => keys,
-            _ => return Err(Gap::skip(format!("see {}.config", provider.as_str()))),
+            _ => {
+                return Err(Gap::blocked(
+                    config_check(provider),
+                    "the provider cannot read its config",
+                ));
+            }
         };
         let (kubelet, when) = (facts.kubelet.get()?, bites(facts, mode)?);
         let value_bites = match kubelet.process() {

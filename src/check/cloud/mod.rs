@@ -7,9 +7,12 @@ mod openstack;
 mod secret_mode;
 
 use super::Check;
-use crate::facts::{
-    Facts, Gap, Platform,
-    cloud::{Mode, Provider},
+use crate::{
+    facts::{
+        Facts,
+        cloud::{Mode, Provider},
+    },
+    model::Gap,
 };
 
 pub const CHECKS: &[Check] = &[
@@ -36,11 +39,4 @@ fn mode(facts: &Facts, provider: Provider) -> Result<Mode, Gap> {
 
 fn elsewhere(provider: Provider) -> Gap {
     Gap::skip(format!("the node's cloud is not {}", provider.as_str()))
-}
-
-/// Whether the kubelet is known to be older than 1.`release`.
-fn before(facts: &Facts, release: u32) -> bool {
-    let openshift3 = facts.platform == Platform::OpenShift3;
-    let version = facts.kubelet.known().and_then(|kubelet| kubelet.version.known());
-    version.map_or(openshift3 && release > 11, |version| version.minor < release)
 }

@@ -1,7 +1,9 @@
 use crate::{
-    check::{Check, Finding, Outcome, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
-    facts::{Facts, Gap, Origin, Platform, Topic, When, cloud::Content},
+    facts::{Facts, Topic, When, cloud::Content},
+    model::Gap,
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -19,6 +21,7 @@ The secret controls the cluster's machines, disks and networks.
 
 ## How to fix it
 `chmod 600` the file. Replace the secret if untrusted users had access to the node.",
+    scope: Scope::Node,
     needs: &[Topic::Cloud],
     run,
 };
@@ -30,10 +33,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if let Some(Content::Missing(why)) = file.content.known() {
         return Err(Gap::skip(why));
     }
-    let installed = match facts.platform {
-        Platform::OpenShift3 => file.path.starts_with("/etc/origin/cloudprovider/"),
-        platform => platform == Platform::OpenShift4,
-    };
+    let installed =
+        facts.platform()?.cloud.readable_under.is_some_and(|own| file.path.starts_with(own));
     // A file that is closed to others is right, whether or not nodevet can read it.
     let Some(mode) = file.exposed.get()?.filter(|mode| !(installed && *mode == 0o644)) else {
         return Ok(Vec::new());

@@ -1,8 +1,10 @@
-use super::ROLE_PREFIX;
+use super::{REFUSED_LABELS, ROLE_PREFIX};
 use crate::{
-    check::{Check, Finding, Outcome, Status, node_name_fault, reports_today},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{Facts, Gap, Origin, Topic, When, kubelet::Kubelet},
+    facts::{Facts, Topic, When, kubelet::Kubelet},
+    model::{Gap, names::node_name_fault},
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -23,14 +25,15 @@ when the pod restarts.
 ## How to fix it
 Set `openshift_node_group_name` for the host in the inventory, and the same name, unquoted, as
 `BOOTSTRAP_CONFIG_NAME`. Make other changes in the ConfigMap, in the project `openshift-node`.",
-    needs: &[Topic::Setup],
+    scope: Scope::AfterStart,
+    needs: &[Topic::NodeGroup],
     run,
 };
 
 const KEY: &str = "BOOTSTRAP_CONFIG_NAME";
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
-    let group = facts.setup.get()?.group.get()?;
+fn run(facts: &Facts, _: &Config) -> Outcome {
+    let group = facts.node_group.get()?;
     let Some(first) = group.names.first() else {
         let message = format!("{KEY} is not set, so the node has no node group");
         let fix = format!("Add a line {KEY}=GROUP, with the host's openshift_node_group_name.");
@@ -45,13 +48,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let message = format!("{KEY} is set again, and the sync pod takes the first: {name}");
         Finding::warn(When::Now, message, "Keep only the line that you mean.").at(&other.origin)
     } else if let Some(difference) = difference(facts.kubelet.get()?, name)? {
-        if reports_today("kubelet.labels", Status::Fail, facts, config) {
-            return Err(Gap::skip("the kubelet refuses its labels; see kubelet.labels"));
-        }
         let message = format!("the node group {name} is not in force: the node {difference}");
         let fix = "Check that the ConfigMap exists, and read the log of this node's sync pod, \
                    both in the project openshift-node.";
-        Finding::warn(When::Now, message, fix).at(&first.origin)
+        Finding::warn(When::Now, message, fix).at(&first.origin).unless(REFUSED_LABELS)
     } else if group.in_sync == Some(false) {
         let message =
             format!("this file is not that of the node group {name}, and will be replaced");

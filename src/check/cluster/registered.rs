@@ -1,7 +1,8 @@
 use crate::{
-    check::{Check, Finding, Outcome, node_name_fault, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
-    facts::{Facts, Gap, Topic, When},
+    facts::{Facts, Topic, When},
+    model::{Gap, names::node_name_fault},
 };
 
 pub const CHECK: Check = Check {
@@ -21,6 +22,7 @@ controller has found its machine.
 ## How to fix it
 Restart the kubelet to register it again; if the Node vanishes again, a cloud controller finds no
 machine of its name. For the taint, read the cloud controller manager's log.",
+    scope: Scope::AfterStart,
     needs: &[Topic::Cluster],
     run,
 };
@@ -32,12 +34,15 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let name = &cluster.name;
     Ok(match &cluster.node {
         None if node_name_fault(name).is_some() => {
-            return Err(Gap::skip("no Node can have this name; see kubelet.node-name"));
+            return Err(Gap::blocked("kubelet.node-name", "no Node can have this name"));
         }
         None => {
             let unit = shell_word(&facts.kubelet.get()?.unit);
             let fix = format!("Unless it was removed on purpose, run `systemctl restart {unit}`.");
-            vec![Finding::fail(When::Now, format!("the cluster has no Node named {name}"), fix)]
+            vec![
+                Finding::fail(When::Now, format!("the cluster has no Node named {name}"), fix)
+                    .advising_restart(),
+            ]
         }
         Some(node) if node.taints.iter().any(|key| key == UNINITIALIZED) => {
             let message = format!("Node {name} has the taint {UNINITIALIZED}, and takes no pods");

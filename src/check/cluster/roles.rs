@@ -1,8 +1,9 @@
-use super::ROLE_PREFIX;
+use super::{REFUSED_LABELS, ROLE_PREFIX};
 use crate::{
-    check::{Check, Finding, Outcome, Status, reports_today, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
-    facts::{Facts, Gap, Topic, When},
+    facts::{Facts, Topic, When},
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -22,13 +23,14 @@ crowd out the router and the registry.
 ## How to fix it
 Label the Node with `kubectl label`, or make the files say what the Node has. Give an infra node an
 infra node group before you take the compute label off.",
+    scope: Scope::AfterStart,
     needs: &[Topic::Cluster],
     run,
 };
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let cluster = facts.cluster.get()?;
-    let node = cluster.node.as_ref().ok_or_else(|| Gap::skip("no Node; see node.registered"))?;
+    let node = cluster.node.as_ref().ok_or_else(|| Gap::blocked("node.registered", "no Node"))?;
     let (name, kubelet) = (shell_word(&cluster.name), facts.kubelet.get()?);
     let asked = kubelet.next.get()?.labels();
     let mut findings = Vec::new();
@@ -45,10 +47,8 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
              {}`, or change the file.",
             shell_word(&label)
         );
-        findings.push(Finding::warn(When::Now, message, fix).at(&wanted.origin));
-    }
-    if !findings.is_empty() && reports_today("kubelet.labels", Status::Fail, facts, config) {
-        findings = vec![Finding::note("the kubelet refuses its labels; see kubelet.labels")];
+        findings
+            .push(Finding::warn(When::Now, message, fix).at(&wanted.origin).unless(REFUSED_LABELS));
     }
     findings.extend(kubelet.flags_gap.clone().and_then(|gap| Finding::of_gap(When::Now, gap)));
 
@@ -70,17 +70,23 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::{
-        Fact, Located, Origin,
-        cluster::{Cluster, Node},
-        kubelet::{Kubelet, Settings, settings::CommandLine},
+    use crate::{
+        facts::{
+            cluster::{Cluster, Node},
+            kubelet::Kubelet,
+        },
+        model::{
+            Fact,
+            kubelet::{CommandLine, Settings},
+        },
+        syntax::{Located, Origin},
     };
 
     fn judged(asked: &str, has: &str) -> String {
         let full = |labels: &str| labels.replace('@', ROLE_PREFIX);
         let value = format!("--node-labels={}", full(asked));
         let word = Located { value, origin: Origin::file("/args") };
-        let version: crate::facts::Version = "1.11".parse().unwrap();
+        let version: crate::model::Version = "1.11".parse().unwrap();
         let command = CommandLine::parse(&[word], Some(version));
         let next = Fact::Known(Settings { command, ..Settings::default() });
         let has = full(has);
@@ -92,8 +98,9 @@ mod tests {
                 next,
                 version: Fact::Known(version),
                 ..Kubelet::default()
-            }),
-            cluster: Fact::Known(Cluster { name: "n".into(), node }),
+            })
+            .into(),
+            cluster: Fact::Known(Cluster { name: "n".into(), node }).into(),
             ..Facts::default()
         };
         run(&facts, &Config::default()).unwrap().into_iter().map(|f| f.message).collect()

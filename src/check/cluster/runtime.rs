@@ -1,7 +1,7 @@
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{Facts, Platform, Topic, When},
+    facts::{Facts, Topic, When},
 };
 
 pub const CHECK: Check = Check {
@@ -22,12 +22,13 @@ compare them: a host with only CRI-O can land in a Docker group.
 ## How to fix it
 Point the kubelet at the runtime that is installed, or install the one that it asks for. On
 OpenShift, a CRI-O host needs a group whose name ends in `-crio`.",
-    needs: &[Topic::Setup],
+    scope: Scope::Start,
+    needs: &[Topic::Runtime],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
-    let (runtime, when) = (facts.setup.get()?.runtime.get()?, facts.kubelet.get()?.bites());
+    let (runtime, when) = (facts.runtime.get()?, facts.kubelet.get()?.bites());
     let socket = &runtime.socket;
     let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {
         (_, Some(unit), _) if runtime.masked => {
@@ -46,13 +47,15 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let found = if others.is_empty() { "no other runtime" } else { &others };
             let message =
                 format!("the kubelet is told to use {name}, which is not installed; found {found}");
-            let fix = match facts.platform {
-                _ if others.is_empty() => format!("Install {name}."),
-                Platform::OpenShift3 => format!(
+            let fix = if others.is_empty() {
+                format!("Install {name}.")
+            } else if facts.platform()?.cluster.node_group_files.is_empty() {
+                format!("Install {name}, or point the kubelet at {others}.")
+            } else {
+                format!(
                     "Install {name}, or choose a node group for {others}: those for CRI-O end in \
                      -crio."
-                ),
-                _ => format!("Install {name}, or point the kubelet at {others}."),
+                )
             };
             Finding::fail(when, message, fix)
         }

@@ -1,10 +1,11 @@
 use crate::{
-    check::{Check, Finding, Outcome, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
     facts::{
-        Facts, Gap, Topic, When,
+        Facts, Topic, When,
         cluster::{Fit, INFRA_ROLE, Imposer, Workload},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -29,6 +30,7 @@ the installer may create neither component.
 ## How to fix it
 Give the namespace an empty annotation, which replaces the default selector, and label the nodes
 that are meant to be infra nodes.",
+    scope: Scope::Cluster,
     needs: &[Topic::Placement],
     run,
 };

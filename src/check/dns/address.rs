@@ -4,9 +4,10 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::{listed, must_resolve, need_answers, severity};
 use crate::{
-    check::{Check, Finding, Outcome, Status},
+    check::{Check, Finding, Outcome, Scope, Status},
     config::Config,
-    facts::{Facts, Gap, Platform, Topic, When, dns::Answer},
+    facts::{Facts, Topic, When, dns::Answer},
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -26,6 +27,7 @@ takes the node's IP from this answer when `--node-ip` is not set.
 
 ## How to fix it
 Correct the record, or the line in `/etc/hosts`.",
+    scope: Scope::Node,
     needs: &[Topic::Dns],
     run,
 };
@@ -33,20 +35,20 @@ Correct the record, or the line in `/etc/hosts`.",
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let dns = facts.dns.get()?;
     let (own, name) = (facts.host.get()?.addresses.get()?, dns.name.get()?);
+    let (must_resolve, network) = (must_resolve(facts, config)?, &facts.platform()?.network);
     let reachable = |address: &IpAddr| own.contains(address) && !address.is_loopback();
     let tolerated = |address: &IpAddr| own.contains(address) || address.is_loopback();
     let judge = |source: &str, addresses: &[IpAddr], is_right: &dyn Fn(&IpAddr) -> bool, fix| {
         let wrong: Vec<_> = addresses.iter().filter(|address| !is_right(address)).collect();
         let all_wrong = wrong.len() == addresses.len();
-        let status = if all_wrong { severity(facts, config) } else { Status::Warn };
+        let status = if all_wrong { severity(must_resolve) } else { Status::Warn };
         let message =
             format!("{source} {name} to {}, where this node cannot be reached", listed(&wrong));
         (!wrong.is_empty()).then(|| Finding::new(status, When::Now, message, fix))
     };
 
     // A wildcard zone's answer is no record of this node, and dns.search reports the zone.
-    let of_its_own =
-        |addresses: &&[IpAddr]| must_resolve(facts, config) || !dns.is_wildcard(addresses);
+    let of_its_own = |addresses: &&[IpAddr]| must_resolve || !dns.is_wildcard(addresses);
     let in_dns = dns.answer().map(Answer::records).filter(of_its_own).unwrap_or_default();
     let only_stubs = dns.real_servers().all(|server| server.listed.address.is_loopback());
     let is_right: &dyn Fn(&IpAddr) -> bool = if only_stubs { &tolerated } else { &reachable };
@@ -56,7 +58,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let entries = dns.hosts.get()?;
     let in_hosts: Vec<_> = entries.iter().map(|entry| entry.value).collect();
     let is_right = |address: &IpAddr| match address {
-        IpAddr::V4(v4) if v4.is_loopback() && facts.platform == Platform::OpenShift3 => {
+        IpAddr::V4(v4) if v4.is_loopback() && network.refuses_loopback_alias => {
             *v4 == Ipv4Addr::LOCALHOST
         }
         _ => tolerated(address),
@@ -74,7 +76,8 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     }
     if findings.is_empty() && in_dns.is_empty() {
         need_answers(dns)?;
-        return Err(Gap::skip(format!("DNS gives no address for {name}; see dns.fqdn")));
+        let why = format!("DNS gives no address for {name}");
+        return Err(if must_resolve { Gap::blocked("dns.fqdn", why) } else { Gap::skip(why) });
     }
     Ok(findings)
 }

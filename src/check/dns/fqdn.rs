@@ -1,13 +1,14 @@
 //! dns.fqdn
 
-use super::{must_resolve, search, severity};
+use super::{must_resolve, severity, short_name::lacking_domain};
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{
-        Facts, Gap, Topic, When,
+        Facts, Topic, When,
         dns::{Answer, Dns, Health},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -30,6 +31,7 @@ record the node does not start, or logs and `exec` cannot reach it.
 ## How to fix it
 Add an A or AAAA record for the name. An entry in `/etc/hosts` helps only this
 host. Keep `dns` or `resolve` on the `hosts` line of `/etc/nsswitch.conf`.",
+    scope: Scope::Node,
     needs: &[Topic::Dns],
     run,
 };
@@ -40,7 +42,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let message = "the hosts line reaches neither dns nor resolve, so programs on this host \
                        cannot look a name up in DNS";
         let fix = "Put `dns` after `files` on this line, with no [NOTFOUND=return] between them.";
-        return Ok(vec![Finding::new(severity(facts, config), When::Now, message, fix).at(origin)]);
+        return Ok(vec![
+            Finding::new(severity(must_resolve(facts, config)?), When::Now, message, fix)
+                .at(origin),
+        ]);
     }
     let (servers, name) = (dns.servers.get()?, dns.name.get()?);
     // The system resolver waits 5 s on a dead server, which is longer than we do.
@@ -55,7 +60,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             return through_system(facts, config, dns, name);
         }
         Answer::Silent if facts.host.get()?.resolver.get()?.nameservers.is_empty() => {
-            return Err(Gap::skip("there is no nameserver to ask; see dns.nameservers"));
+            return Err(Gap::blocked("dns.nameservers", "there is no nameserver to ask"));
         }
         Answer::Silent => {
             return Err(Gap::unknown(format!(
@@ -75,14 +80,14 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             "Add an A or AAAA record for it, with an address of this node.",
         ),
     };
-    if !must_resolve(facts, config) {
+    if !must_resolve(facts, config)? {
         if !held_up {
             dns.system.get()?;
         }
         return Err(Gap::skip(format!("{why}, and nothing here needs it to resolve")));
     }
-    if search::short_name_fault(facts, config).is_some() {
-        return Err(Gap::skip(format!("{why} without its domain; see dns.search")));
+    if lacking_domain(facts).is_some() {
+        return Err(Gap::blocked("dns.search", format!("{why} without its domain")));
     }
     let known_here = dns.system.known().is_some_and(|answer| !answer.records().is_empty());
     let message = if known_here { format!("{why}: only this host knows it") } else { why };
@@ -98,7 +103,7 @@ fn through_system(facts: &Facts, config: &Config, dns: &Dns, name: &str) -> Outc
         Answer::NoSuchName | Answer::NoRecord => "finds no such name",
     };
     Ok(vec![Finding::new(
-        severity(facts, config),
+        severity(must_resolve(facts, config)?),
         When::Now,
         format!("{name} is in DNS, but the system resolver {why}"),
         "Check the hosts line of /etc/nsswitch.conf, and that a local stub forwards this domain; \

@@ -6,6 +6,7 @@ mod nameservers;
 mod resolv_conf;
 mod reverse;
 mod search;
+mod short_name;
 
 use std::fmt::Display;
 
@@ -13,9 +14,10 @@ use super::{Check, Status};
 use crate::{
     config::Config,
     facts::{
-        Facts, Gap, Platform,
+        Facts,
         dns::{Dns, Health},
     },
+    model::Gap,
 };
 
 pub const CHECKS: &[Check] = &[
@@ -28,13 +30,13 @@ pub const CHECKS: &[Check] = &[
 ];
 
 /// Whether the node works only if its name resolves.
-pub fn must_resolve(facts: &Facts, config: &Config) -> bool {
-    facts.platform == Platform::OpenShift3 || config.dns.require_fqdn
+pub fn must_resolve(facts: &Facts, config: &Config) -> Result<bool, Gap> {
+    Ok(config.dns.require_fqdn || facts.platform()?.network.name_must_resolve)
 }
 
 /// Of a fault in how the node's name resolves.
-fn severity(facts: &Facts, config: &Config) -> Status {
-    if must_resolve(facts, config) { Status::Fail } else { Status::Warn }
+fn severity(must_resolve: bool) -> Status {
+    if must_resolve { Status::Fail } else { Status::Warn }
 }
 
 /// For a check that has nothing to go on unless some nameserver answers.
@@ -43,7 +45,7 @@ fn need_answers(dns: &Dns) -> Result<(), Gap> {
     if dns.real_servers().any(|server| server.health == Health::Answers) {
         return Ok(());
     }
-    Err(Gap::skip("no nameserver answers; see dns.nameservers"))
+    Err(Gap::blocked("dns.nameservers", "no nameserver answers"))
 }
 
 /// The first few items, for a message.

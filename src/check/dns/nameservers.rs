@@ -2,13 +2,17 @@
 
 use super::listed;
 use crate::{
-    check::{Check, Finding, Outcome, Status},
+    check::{Check, Finding, Outcome, Scope, Status},
     config::Config,
     facts::{
-        Facts, Gap, Origin, Topic, When,
-        dns::{Answer, Dns, Health, RESOLV_CONF, ResolverFile, Role, Server},
-        nm::Outlook,
+        Facts, Topic, When,
+        dns::{Answer, Dns, Health, Role, Server},
     },
+    model::{
+        Gap,
+        glibc::{RESOLV_CONF, ResolverFile},
+    },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -32,6 +36,7 @@ registry.
 Repair the server or replace it where the list is made: in NetworkManager's
 profile (`ipv4.dns`), in netplan, or at the DHCP server. An edit to a generated
 `/etc/resolv.conf` lasts only until the next boot.",
+    scope: Scope::Node,
     needs: &[Topic::Dns, Topic::Nm],
     run,
 };
@@ -44,34 +49,38 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let dns = facts.dns.get()?;
     let servers = dns.servers.if_any()?;
     let none_answers = servers.is_none_or(|all| all.iter().all(|s| s.health != Health::Answers));
-    let status =
-        if file.nameservers.is_empty() && none_answers { Status::Fail } else { Status::Warn };
-    let ignored = file.ignored.iter().filter(|line| line.is_nameserver).map(|line| {
-        let message = format!("glibc passes over this nameserver line: {}", line.cause);
-        let fix =
-            "Write it as `nameserver ADDRESS` from the first column, with a Unix line ending.";
-        Finding::new(status, When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
-    });
-    let mut findings: Vec<_> = ignored.collect();
-    match servers {
-        Some(_) if status == Status::Fail && findings.is_empty() => {
-            let message =
-                file.unusable.clone().unwrap_or(format!("{RESOLV_CONF} lists no nameserver"));
-            let fix = "Give the network's configuration a nameserver, and start the service that \
-                       writes this file.";
-            let message = format!("{message}, so no name can be looked up in DNS");
-            return Ok(vec![Finding::fail(When::Now, message, fix).at(&Origin::file(RESOLV_CONF))]);
-        }
-        Some(servers) if status != Status::Fail => {
+    let has_none = file.nameservers.is_empty() && none_answers;
+    let mut findings = ignored_lines(file, if has_none { Status::Fail } else { Status::Warn });
+    if let Some(servers) = servers {
+        if !has_none {
             findings.extend(unwell(servers));
             findings.extend(disagreement(dns));
+        } else if findings.is_empty() {
+            findings.push(no_nameserver(file));
         }
-        _ => {}
     }
     if findings.iter().all(|finding| finding.status != Status::Fail) {
         findings.extend(after_boot(facts, file));
     }
     if findings.is_empty() && servers.is_none() { Err(Gap::live_only()) } else { Ok(findings) }
+}
+
+fn ignored_lines(file: &ResolverFile, status: Status) -> Vec<Finding> {
+    let fix = "Write it as `nameserver ADDRESS` from the first column, with a Unix line ending.";
+    let lines = file.ignored.iter().filter(|line| line.is_nameserver);
+    let findings = lines.map(|line| {
+        let message = format!("glibc passes over this nameserver line: {}", line.cause);
+        Finding::new(status, When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
+    });
+    findings.collect()
+}
+
+fn no_nameserver(file: &ResolverFile) -> Finding {
+    let cause = file.unusable.clone().unwrap_or(format!("{RESOLV_CONF} lists no nameserver"));
+    let message = format!("{cause}, so no name can be looked up in DNS");
+    let fix = "Give the network's configuration a nameserver, and start the service that writes \
+               this file.";
+    Finding::fail(When::Now, message, fix).at(&Origin::file(RESOLV_CONF))
 }
 
 fn unwell(servers: &[Server]) -> Vec<Finding> {
@@ -135,7 +144,10 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
     if let (Some(unit), Some(target)) = (&file.disabled_writer, &file.target) {
         let of_pods = facts.kubelet.known().and_then(|kubelet| kubelet.resolver.known());
         if of_pods.is_some_and(|resolver| resolver.lost_at_boot && resolver.path != RESOLV_CONF) {
-            return Some(Finding::note(format!("{unit} is not enabled; see dns.resolv-conf")));
+            return Finding::of_gap(
+                When::Reboot,
+                Gap::blocked("dns.resolv-conf", format!("{unit} is not enabled")),
+            );
         }
         let message = format!(
             "{RESOLV_CONF} leads to {target}, and the next boot does not start {unit} to write it"
@@ -146,17 +158,25 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
         );
         return Some(Finding::fail(When::Reboot, message, fix).at(&Origin::file(RESOLV_CONF)));
     }
-    let outlook = Outlook::of(facts).ok().filter(|_| facts.live)?;
+    if !facts.live {
+        return None;
+    }
+    let forecast = facts.resolver_forecast().ok()?;
     let config = facts.nm.known()?.config.known()?;
-    if let Some(mode) = config.dns.as_ref().filter(|_| config.stub_missing) {
+    if config.stub_missing
+        && let Some(mode) = &config.dns
+    {
         let message = "after the next boot NetworkManager leaves DNS to systemd-resolved, which is \
                        masked or not installed";
         return Some(Finding::fail(When::Reboot, message, "Remove this line.").at(&mode.origin));
     }
-    let (now, next) = (&outlook.now.servers, &outlook.next.servers);
+    let (now, next) = (&forecast.now.servers, &forecast.next.servers);
     let lost: Vec<_> = now.iter().filter(|server| !next.contains(server)).collect();
-    let first = *lost.first().filter(|_| !outlook.open)?;
-    let by_hand = !outlook.applied.servers.contains(first);
+    if forecast.open {
+        return None;
+    }
+    let first = *lost.first()?;
+    let by_hand = !forecast.applied.servers.contains(first);
     let (status, left) = match &next[..] {
         [] => (Status::Fail, "none".into()),
         left => (Status::Warn, listed(left)),

@@ -3,14 +3,14 @@
 use std::net::IpAddr;
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{
-        Facts, Located, Origin, Topic, When,
-        dns::RESOLV_CONF,
+        Facts, Topic, When,
         kubelet::{Kubelet, Resolver},
-        nm::Outlook,
     },
+    model::glibc::RESOLV_CONF,
+    syntax::{Located, Origin},
 };
 
 pub const CHECK: Check = Check {
@@ -31,7 +31,8 @@ so CoreDNS finds a loop and exits. What is past a limit is dropped.
 ## How to fix it
 Behind systemd-resolved, set `resolvConf: /run/systemd/resolve/resolv.conf`.
 Otherwise name a file that lists the real servers, and shorten what is too long.",
-    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    scope: Scope::Start,
+    needs: &[Topic::Ptr, Topic::Nm],
     run,
 };
 
@@ -96,7 +97,7 @@ fn coming_stub(facts: &Facts) -> Option<Finding> {
     let Located { value: mode, origin } = config.dns.as_ref()?;
     let in_force = nm.running.known().and_then(Option::as_ref).map(|running| &running.dns_mode);
     let is_stub = ["dnsmasq", "systemd-resolved", "dnsconfd"].contains(&mode.as_str());
-    (is_stub && in_force != Some(mode) && Outlook::of(facts).ok()?.writes).then(|| {
+    (is_stub && in_force != Some(mode) && facts.resolver_forecast().ok()?.writes).then(|| {
         let message = format!(
             "with dns={mode}, the next boot puts a loopback nameserver in {RESOLV_CONF}, which \
              inside a pod is the pod itself"

@@ -4,15 +4,13 @@ use std::net::IpAddr;
 
 use super::{listed, need_answers};
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{
-        Facts, Gap, Topic, When,
-        dns::Answer,
-        host::{
-            boot::{Source, next_name},
-            first_label, names_agree,
-        },
+    facts::{Facts, Topic, When, dns::Answer},
+    model::{
+        Gap,
+        hostname::Source,
+        names::{first_label, names_agree},
     },
 };
 
@@ -32,6 +30,7 @@ Installers and Kerberos trust it too.
 
 ## How to fix it
 Point the PTR record at the node's name, or remove it.",
+    scope: Scope::Node,
     needs: &[Topic::Dns, Topic::Nm],
     run,
 };
@@ -41,7 +40,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     need_answers(dns)?;
     let hostname = host.real_name()?;
     let name = dns.name.known().map_or(hostname, String::as_str);
-    let decides = next_name(facts).is_ok_and(|next| next.source == Source::Ptr);
+    let decides = facts.next_hostname().is_ok_and(|next| next.source == Source::Ptr);
     // A kernel name that differs from it is hostname.persistent's finding.
     let written = host.static_name.known().and_then(Option::as_ref);
     let resolved = dns.answer().map(Answer::records).unwrap_or_default().iter();

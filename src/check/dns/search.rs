@@ -1,17 +1,22 @@
 //! dns.search
 
-use super::{listed, must_resolve, need_answers};
+use super::{
+    listed, must_resolve, need_answers,
+    short_name::{LackingDomain, lacking_domain},
+};
 use crate::{
-    check::{Check, Finding, Outcome, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
     facts::{
-        Facts, Gap, Origin, Topic, When,
-        dns::{
-            Answer, Dns, OLD_SEARCH_LENGTH, RESOLV_CONF, ResolverFile, is_domain, normal_domain,
-        },
-        host::{domain_of, first_label},
-        nm::Outlook,
+        Facts, Topic, When,
+        dns::{Answer, Dns},
     },
+    model::{
+        Gap,
+        glibc::{OLD_SEARCH_LENGTH, RESOLV_CONF, ResolverFile},
+        names::{is_domain, normal_domain},
+    },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -36,6 +41,7 @@ other.
 Change the list where it is made. With NetworkManager, run
 `nmcli connection modify PROFILE +ipv4.dns-search DOMAIN` and then
 `nmcli device reapply DEVICE`.",
+    scope: Scope::Node,
     needs: &[Topic::Dns, Topic::Nm],
     run,
 };
@@ -46,27 +52,31 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     if file.unusable.is_some()
         || file.nameservers.is_empty() && file.search_line.is_none() && file.ignored.is_empty()
     {
-        return Err(Gap::skip(format!("{RESOLV_CONF} is missing or empty; see dns.nameservers")));
+        let why = format!("{RESOLV_CONF} is missing or empty");
+        let is_fault = matches!(need_answers(dns), Err(Gap::Blocked { .. }));
+        return Err(if is_fault { Gap::blocked("dns.nameservers", why) } else { Gap::skip(why) });
     }
     let (search, origin) = (file.search_list(host.name()), file.search_origin());
     let mut findings = malformed(facts, file);
     let expected = config.dns.expected_search.iter().map(|domain| normal_domain(domain));
     let missing: Vec<_> = expected.filter(|domain| !search.contains(domain)).collect();
     if let Some(first) = missing.first() {
-        let (why, fix) = match file.search_limit.filter(|_| file.search.contains(first)) {
-            Some(limit) => (
+        let (why, fix) = match file.search_limit {
+            Some(limit) if file.search.contains(first) => (
                 format!(
                     "this glibc reads only the first {limit} domains, in {OLD_SEARCH_LENGTH} \
              characters"
                 ),
                 "Move it forward in the list.".into(),
             ),
-            None => ("dns.expected_search asks for it".into(), how_to_add(facts, first)),
+            _ => ("dns.expected_search asks for it".into(), how_to_add(facts, first)),
         };
         let message = format!("the search list lacks {}: {why}", listed(&missing));
         findings.push(Finding::fail(When::Now, message, fix).at(&origin));
-    } else {
-        findings.extend(short_name_fault(facts, config).map(|finding| finding.at(&origin)));
+    } else if let Some(lacking) = lacking_domain(facts)
+        && must_resolve(facts, config)?
+    {
+        findings.push(short_name_finding(facts, lacking).at(&origin));
     }
 
     match need_answers(dns) {
@@ -133,36 +143,16 @@ fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
     ignored.chain(bad).collect()
 }
 
-/// Where a short node name must resolve, does not, and the search list is to blame.
-pub fn short_name_fault(facts: &Facts, config: &Config) -> Option<Finding> {
-    let (host, dns) = (facts.host.known()?, facts.dns.known()?);
-    let name =
-        dns.name.known().filter(|name| !name.contains('.') && must_resolve(facts, config))?;
-    if facts.live && !dns.answer()?.settled()?.is_empty() {
-        return None;
-    }
-    let search = host.resolver.known()?.search_list(host.name());
-    let pointers =
-        dns.real_servers().flat_map(|server| server.pointers.values()).flat_map(Answer::records);
-    let long_forms = pointers.map(String::as_str).chain(host.name());
-    let mut domains = long_forms
-        .filter(|long| first_label(long).eq_ignore_ascii_case(name))
-        .filter_map(domain_of);
-    let domain = domains.next().map(normal_domain);
-    let is_bare = search.iter().all(|domain| domain.ends_with("cluster.local"));
-    // In a copy, any other domain in the list may be one that has the name.
-    let lacks = domain.as_ref().is_some_and(|domain| facts.live && !search.contains(domain));
-    (is_bare || lacks).then(|| {
-        let needed = domain.as_deref().unwrap_or("a domain");
-        let message = format!(
-            "the search list lacks {needed}, which the short node name {name} needs to resolve"
-        );
-        Finding::fail(When::Now, message, how_to_add(facts, domain.as_deref().unwrap_or("DOMAIN")))
-    })
+fn short_name_finding(facts: &Facts, LackingDomain { name, domain }: LackingDomain) -> Finding {
+    let needed = domain.as_deref().unwrap_or("a domain");
+    let message = format!(
+        "the search list lacks {needed}, which the short node name {name} needs to resolve"
+    );
+    Finding::fail(When::Now, message, how_to_add(facts, domain.as_deref().unwrap_or("DOMAIN")))
 }
 
 fn how_to_add(facts: &Facts, domain: &str) -> String {
-    let nm = facts.nm.known().filter(|_| Outlook::of(facts).is_ok());
+    let nm = facts.resolver_forecast().and(facts.nm.get()).ok();
     let domain = shell_word(domain);
     match nm.map(|nm| nm.devices().ok().and_then(<[_]>::first)) {
         Some(device) => {

@@ -6,11 +6,15 @@ use super::*;
 use crate::{
     check::Outcome,
     facts::{
-        Fact, Located, Origin,
-        dns::{Answer, Nameserver, RESOLV_CONF, ResolverFile, Role, Server},
+        dns::{Answer, Role, Server},
         host::{Host, Interface},
         kubelet::{Kubelet, Resolver},
     },
+    model::{
+        Fact,
+        glibc::{Nameserver, RESOLV_CONF, ResolverFile},
+    },
+    syntax::{Located, Origin},
 };
 
 const NAME: &str = "node1.example.test";
@@ -47,7 +51,12 @@ fn host(servers: Vec<Server>) -> Facts {
         servers: Fact::Known(servers),
         ..Dns::default()
     };
-    Facts { live: true, host: Fact::Known(host), dns: Fact::Known(dns), ..Facts::default() }
+    Facts {
+        live: true,
+        host: Fact::Known(host).into(),
+        dns: Fact::Known(dns).into(),
+        ..Facts::default()
+    }
 }
 
 fn run(check: Check, facts: &Facts) -> Outcome {
@@ -84,7 +93,8 @@ fn a_wildcard_counts_in_the_pods_own_file() {
     let resolver = Resolver { path: origin.path.clone(), search, ..Resolver::default() };
     let mut facts = host(vec![wildcard(Answer::NoSuchName)]);
     assert!(run(search::CHECK, &facts).unwrap().is_empty());
-    facts.kubelet = Fact::Known(Kubelet { resolver: Fact::Known(resolver), ..Kubelet::default() });
+    facts.kubelet =
+        Fact::Known(Kubelet { resolver: Fact::Known(resolver), ..Kubelet::default() }).into();
     assert_eq!(run(search::CHECK, &facts).unwrap()[0].origin, Some(origin));
 }
 
@@ -109,8 +119,9 @@ fn a_ptr_record_is_right_to_keep_the_static_name() {
     let pointers = [(ip(11), Answer::Found(vec!["saved.test".into()]))].into();
     let mut facts = host(vec![Server { pointers, ..server(Answer::NoSuchName) }]);
     assert_eq!(run(reverse::CHECK, &facts).unwrap().len(), 1);
-    let Fact::Known(own) = &mut facts.host else { unreachable!() };
+    let mut own = facts.host.get().unwrap().clone();
     let origin = Origin::file("/etc/hostname");
     own.static_name = Fact::Known(Some(Located { value: "saved.test".into(), origin }));
+    facts.host = Fact::Known(own).into();
     assert!(run(reverse::CHECK, &facts).unwrap().is_empty());
 }

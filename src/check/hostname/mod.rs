@@ -4,7 +4,7 @@ mod persistent;
 mod valid;
 
 use super::{Check, shell_word};
-use crate::facts::{Facts, host::is_placeholder};
+use crate::{facts::Facts, model::names::is_placeholder};
 
 pub const CHECKS: &[Check] = &[valid::CHECK, persistent::CHECK];
 

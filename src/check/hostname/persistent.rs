@@ -2,17 +2,19 @@
 
 use super::{joined_name, set_hostname};
 use crate::{
-    check::{Check, Finding, Outcome, Status},
+    check::{Check, Finding, Outcome, Scope, Status},
     config::Config,
     facts::{
-        Facts, Gap, Origin, Topic, When,
-        host::{
-            HOSTNAME, Host,
-            boot::{NextName, Source, next_name},
-            first_label,
-        },
+        Facts, Topic, When,
+        host::{HOSTNAME, Host},
         kubelet::NameSource,
     },
+    model::{
+        Gap,
+        hostname::{NextName, Source},
+        names::first_label,
+    },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -39,14 +41,15 @@ stays NotReady.
 Run `hostnamectl set-hostname` with the name that the node joined under.
 Where cloud-init renames the host, set `preserve_hostname: true` in a file under
 `/etc/cloud/cloud.cfg.d` and in any user data that sets that key.",
-    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm, Topic::Ptr],
+    scope: Scope::Node,
+    needs: &[Topic::Ptr, Topic::Nm],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let host = facts.host.get()?;
     let current = host.real_name()?;
-    let NextName { name, source } = match next_name(facts) {
+    let NextName { name, source } = match facts.next_hostname() {
         Err(Gap::Unknown(why)) => return Ok(vec![Finding::unknown(When::Reboot, why)]),
         other => other?,
     };
@@ -91,10 +94,12 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
     };
     let mut message =
         format!("the next boot changes the hostname from {current} to {next}: {cause}");
-    let stake = at_stake(facts, next);
-    let keep = match &stake {
-        Ok(Stake::Restores) => next,
-        Ok(Stake::Renames { joined: Some(name) }) if !name.eq_ignore_ascii_case(current) => name,
+    let impact = rename_impact(facts, next);
+    let keep = match &impact {
+        Ok(RenameImpact::Restores) => next,
+        Ok(RenameImpact::Renames { joined: Some(name) }) if !name.eq_ignore_ascii_case(current) => {
+            name
+        }
         _ => current,
     };
     let fix = match source {
@@ -110,7 +115,7 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
         _ => format!("Run {}.", set_hostname(keep)),
     };
     let mut status = Status::Warn;
-    if let Ok(Stake::Renames { .. }) = &stake {
+    if let Ok(RenameImpact::Renames { .. }) = &impact {
         status = Status::Fail;
         message += &match facts.kubelet.known().and_then(|k| k.certified_name.known()?.as_ref()) {
             Some(name) => {
@@ -119,7 +124,7 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
             None => "; the node's name changes with it".into(),
         };
     }
-    let unseen = stake.err().and_then(|gap| Finding::of_gap(When::Reboot, gap));
+    let unseen = impact.err().and_then(|gap| Finding::of_gap(When::Reboot, gap));
     [Finding::new(status, When::Reboot, message, fix).at(origin)]
         .into_iter()
         .chain(unseen)
@@ -127,7 +132,7 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
 }
 
 /// What a new hostname does to the node.
-enum Stake<'a> {
+enum RenameImpact<'a> {
     Nothing,
     /// It is the name that the node joined under again.
     Restores,
@@ -136,13 +141,13 @@ enum Stake<'a> {
     },
 }
 
-fn at_stake<'a>(facts: &'a Facts, next: &str) -> Result<Stake<'a>, Gap> {
+fn rename_impact<'a>(facts: &'a Facts, next: &str) -> Result<RenameImpact<'a>, Gap> {
     let kubelet = facts.kubelet.get()?;
     if kubelet.node_name.get()?.source != NameSource::Hostname {
-        return Ok(Stake::Nothing);
+        return Ok(RenameImpact::Nothing);
     }
     Ok(match joined_name(facts) {
-        Some(name) if name.eq_ignore_ascii_case(next) => Stake::Restores,
-        joined => Stake::Renames { joined },
+        Some(name) if name.eq_ignore_ascii_case(next) => RenameImpact::Restores,
+        joined => RenameImpact::Renames { joined },
     })
 }

@@ -2,13 +2,10 @@
 
 use super::{joined_name, set_hostname};
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{
-        Facts, Topic, When,
-        host::{boot::Source, boot::next_name, is_placeholder},
-        kubelet::NameSource,
-    },
+    facts::{Facts, Topic, When, kubelet::NameSource},
+    model::{hostname::Source, names::is_placeholder},
 };
 
 pub const CHECK: Check = Check {
@@ -27,7 +24,8 @@ the same Node, and a node that has joined no longer matches its certificate.
 ## How to fix it
 Run `hostnamectl set-hostname NAME`. On a node that has joined a cluster, use
 the name that it joined with.",
-    needs: &[Topic::Host],
+    scope: Scope::Node,
+    needs: &[Topic::Ptr, Topic::Nm],
     run,
 };
 
@@ -39,7 +37,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     }
     let written = host.static_name.known().and_then(Option::as_ref);
     if host.kernel_name.known().is_none()
-        && let Ok(next) = next_name(facts)
+        && let Ok(next) = facts.next_hostname()
         && matches!(next.source, Source::CloudInit(_) | Source::Platform(_))
     {
         return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
@@ -47,7 +45,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let saved = written.map(|name| &*name.value).filter(|name| !is_placeholder(name));
     let node_name = facts.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
     let is_pinned = node_name.is_some_and(|name| name.source != NameSource::Hostname);
-    let fix = match saved.filter(|_| is_pinned).or(joined_name(facts)).or(saved) {
+    let best = if is_pinned { saved.or(joined_name(facts)) } else { joined_name(facts).or(saved) };
+    let fix = match best {
         Some(name) => format!("Run {}.", set_hostname(name)),
         None => "Run `hostnamectl set-hostname NAME`, with the name that the node joined its \
                  cluster under, if it has."

@@ -1,12 +1,13 @@
 //! kubelet.certificate
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{
-        Facts, Gap, Platform, Topic, When,
+        Facts, Topic, When,
         kubelet::{Certificate, Subject},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -28,7 +29,8 @@ new one: somebody has to sign it in again by hand.
 Look for the node's request in `kubectl get csr`, and approve it. After expiry,
 give the node a new bootstrap kubeconfig and restart the kubelet. k3s and RKE2
 renew the certificate when their service restarts.",
-    needs: &[Topic::Kubelet, Topic::Host],
+    scope: Scope::Start,
+    needs: &[Topic::Kubelet],
     run,
 };
 
@@ -39,14 +41,7 @@ const SKEW: i64 = 300;
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     let Certificate { origin, content, needed_at_start } = kubelet.certificate.get()?;
-    let renew = match facts.platform {
-        Platform::K3s | Platform::Rke2 => "Restart the service, which fetches a new certificate.",
-        Platform::OpenShift3 => "Renew it with openshift-ansible's certificate playbooks.",
-        _ => {
-            "Give the node a new bootstrap kubeconfig or certificate for the same name, and \
-             restart the kubelet."
-        }
-    };
+    let renew = facts.platform()?.kubelet.renew_certificate;
     let finding = match content {
         Ok(subject) => judge(
             subject,

@@ -1,12 +1,11 @@
 //! kubelet.cloud-provider
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{
-        Facts, Located, Topic, Version, When,
-        kubelet::{Kubelet, settings::catalog},
-    },
+    facts::{Facts, Topic, When, kubelet::Kubelet},
+    model::{Version, kubelet::catalog},
+    syntax::Located,
 };
 
 pub const CHECK: Check = Check {
@@ -29,6 +28,7 @@ without the provider it needs cannot attach the cloud's disks.
 Deploy the cloud's controller manager, then set `--cloud-provider=external` and
 remove `--cloud-config`. On older versions, name the provider and its config file
 together.",
+    scope: Scope::Start,
     needs: &[Topic::Kubelet],
     run,
 };

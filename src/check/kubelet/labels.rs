@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 
 use crate::{
-    check::{Check, Finding, Outcome, node_name_fault},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{
-        Facts, Located, Platform, Topic, Version, When,
-        kubelet::{Settings, settings::catalog::CONFIG},
+    facts::{Facts, Topic, When},
+    model::{
+        Version,
+        kubelet::{Settings, catalog::CONFIG},
+        names::node_name_fault,
     },
-    syntax::secret::scrub,
+    platform::Platform,
+    syntax::{Located, secret::scrub},
 };
 
 pub const CHECK: Check = Check {
@@ -32,6 +35,7 @@ Remove the label from the flag and set it with `kubectl label node`, or move it 
 `node.kubernetes.io/` or a domain of your own. Write a taint as `KEY=VALUE:EFFECT` or `KEY:EFFECT`.
 Labels and taints apply only when a node first registers, so changing them here leaves a joined
 Node as it is.",
+    scope: Scope::Start,
     needs: &[Topic::Kubelet],
     run,
 };
@@ -46,9 +50,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     let settings = kubelet.next.get()?;
     let (version, when) = (kubelet.version.known().copied(), kubelet.bites());
-    let mut findings = Vec::new();
+    let (platform, mut findings) = (facts.platform()?, Vec::new());
     for (key, Located { value, origin }) in settings.labels() {
-        let is_reserved = |version: Option<Version>| is_reserved(&key, version, facts.platform);
+        let is_reserved = |version: Option<Version>| is_reserved(&key, version, platform);
         let refusal = |version: Version, when| {
             let message =
                 format!("kubelet {version} may not set the label {key}, and will not start");
@@ -90,12 +94,13 @@ fn reserved_fix(key: &str) -> String {
 }
 
 /// Whether a well-formed key is one that Kubernetes keeps from kubelets of this version.
-fn is_reserved(key: &str, version: Option<Version>, platform: Platform) -> bool {
+fn is_reserved(key: &str, version: Option<Version>, platform: &Platform) -> bool {
     let Some((prefix, name)) = key.split_once('/') else { return false };
     let under = |domain: &str| {
         prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
-    let minor = version.map_or(u32::MAX, |version| version.minor);
+    let minor =
+        version.map(|version| version.minor).or(platform.kubelet.last_minor).unwrap_or(u32::MAX);
     let is_allowed = match (prefix, name) {
         ("kubernetes.io", "hostname" | "os" | "arch") => true,
         ("beta.kubernetes.io", "os" | "arch" | "instance-type") => true,
@@ -103,9 +108,7 @@ fn is_reserved(key: &str, version: Option<Version>, platform: Platform) -> bool 
         ("topology.kubernetes.io", "region" | "zone") => minor >= 17,
         ("failure-domain.kubernetes.io", "region" | "zone") => minor < 17,
         ("kubernetes.io", "instance-type") => minor < 17,
-        // OpenShift 4 patches its kubelet to take roles. OpenShift 3's is older than the rule.
-        ("node-role.kubernetes.io", _) if platform == Platform::OpenShift4 => true,
-        _ if platform == Platform::OpenShift3 && version.is_none() => true,
+        ("node-role.kubernetes.io", _) if platform.kubelet.takes_role_labels => true,
         _ => minor < 13 || under("kubelet.kubernetes.io") || under("node.kubernetes.io"),
     };
     (under("kubernetes.io") || under("k8s.io")) && !is_allowed
@@ -161,7 +164,7 @@ fn taint_faults(settings: &Settings, version: Option<Version>) -> Vec<Located<St
     }
     let is_read = settings.command.get("register-with-taints").is_none()
         && !CONFIG.look_up("registerWithTaints", minor).presence.is_absent();
-    if let Some(list) = settings.configured("registerWithTaints").filter(|_| is_read) {
+    if is_read && let Some(list) = settings.configured("registerWithTaints") {
         // An item that is no map is a fault of type, which `kubelet.args` reports.
         for item in list.value.items().iter().filter(|item| !item.entries().is_empty()) {
             let part = |name| item.get(name).and_then(|node| node.scalar()).unwrap_or_default();

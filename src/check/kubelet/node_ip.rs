@@ -3,12 +3,11 @@
 use std::net::IpAddr;
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{
-        Facts, Located, Topic, When,
-        kubelet::{Kubelet, settings::go},
-    },
+    facts::{Facts, Topic, When, kubelet::Kubelet},
+    model::kubelet::go,
+    syntax::Located,
 };
 
 pub const CHECK: Check = Check {
@@ -29,6 +28,7 @@ causes are a cloned disk and a new DHCP lease.
 ## How to fix it
 Set the flag to the node's present address, or give the interface back the
 address that the flag names.",
+    scope: Scope::Start,
     needs: &[Topic::Kubelet, Topic::Host],
     run,
 };
@@ -100,7 +100,9 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
             )),
         );
     }
-    if let Some(provider) = provider_without_pairs(kubelet).filter(|_| ips.len() == 2) {
+    if ips.len() == 2
+        && let Some(provider) = provider_without_pairs(kubelet)
+    {
         let message = format!(
             "this kubelet takes no pair in --node-ip with --cloud-provider={provider}, and will \
              not start"

@@ -1,12 +1,13 @@
 //! kubelet.node-name
 
 use crate::{
-    check::{Check, Finding, Outcome, node_name_fault, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
     facts::{
-        Facts, Gap, Topic, When,
+        Facts, Topic, When,
         kubelet::{NameSource, NodeName},
     },
+    model::{Gap, names::node_name_fault},
     syntax::secret,
 };
 
@@ -29,6 +30,7 @@ restart.
 ## How to fix it
 Give the node back the name in its certificate, as its hostname or as an
 override. To rename a node, drain it, delete the Node, and join it again.",
+    scope: Scope::Start,
     needs: &[Topic::Kubelet, Topic::Host],
     run,
 };
@@ -48,10 +50,12 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             )]);
         }
         NameSource::Cloud => return Err(Gap::skip("the cloud provider names this node")),
-        NameSource::Hostname if host.is_some_and(|host| host.is_unnamed(name)) => {
-            return Err(Gap::skip("the host has no name; see hostname.valid"));
-        }
         NameSource::Hostname => {
+            if let Some(host) = host
+                && host.is_unnamed(name)
+            {
+                return Err(host.no_name("the host has no name"));
+            }
             let written = host.and_then(|host| host.static_name.known()?.as_ref());
             written.filter(|w| w.value.eq_ignore_ascii_case(name)).map(|w| w.origin.clone())
         }

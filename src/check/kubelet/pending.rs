@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{args, cloud_provider, labels};
 use crate::{
-    check::{self, Check, Finding, Outcome, Status, shell_word},
+    check::{Cause, Check, Finding, Outcome, Scope, Status, shell_word},
     config::Config,
     facts::{
-        Fact, Facts, Gap, Origin, Topic, Version, When,
-        kubelet::{Comparable, Running, settings::CommandLine},
+        Facts, Topic, When,
+        kubelet::{Comparable, Running},
     },
+    model::{Fact, Gap, Version, kubelet::CommandLine},
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -29,23 +30,39 @@ that nobody planned for it, such as a crash or a reboot.
 ## How to fix it
 Restart the kubelet at a time of your choosing, which leaves the pods running,
 or undo the change. Drain the node first if the minor version changes.",
+    scope: Scope::AfterStart,
     needs: &[Topic::Kubelet],
     run,
 };
 
 /// What a launcher passes on only when its config asks for it.
 const NEVER_ADDED: [&str; 3] = ["cloud-provider", "cloud-config", "node-labels"];
-/// The checks that can foretell a bad restart.
-const AT_START: [&str; 5] = ["kubelet.", "azure.", "openstack.", "dns.resolv-conf", "node.runtime"];
+const CAUSES: &[Cause] = &[
+    refused_by("kubelet.args"),
+    refused_by("kubelet.labels"),
+    refused_by("kubelet.cloud-provider"),
+];
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+/// The difference is then that check's own finding.
+const fn refused_by(check: &'static str) -> Cause {
+    Cause {
+        check,
+        least: Status::Fail,
+        events: &[When::Restart],
+        why: "the next start differs, and will fail",
+    }
+}
+
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     let running =
         kubelet.running.get()?.as_ref().ok_or_else(|| Gap::skip("the kubelet is not running"))?;
     let restart =
         format!("systemctl daemon-reload && systemctl restart {}", shell_word(&kubelet.unit));
     let fix = format!("Apply it with `{restart}`, or undo the change.");
-    let warn = |message: String| Finding::warn(When::Restart, message, &fix);
+    let warn = |message: String| {
+        Finding::warn(When::Restart, message, &fix).unless(CAUSES).advising_restart()
+    };
 
     let mut findings = Vec::new();
     for (message, origin) in differences(running, &kubelet.next.get()?.command) {
@@ -65,30 +82,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let message = format!("kubelet {old} is running, and the next start runs {new}");
         let drain = if old.minor == new.minor { "" } else { "Drain the node first. " };
         findings.push(
-            Finding::warn(When::Restart, message, format!("{drain}{fix}"))
+            Finding { fix: format!("{drain}{fix}"), ..warn(message) }
                 .at(&Origin::file(&kubelet.program)),
         );
-    }
-    // To advise a restart would be to advise an outage.
-    let fails = |check: &&Check| {
-        let findings = (check.run)(facts, config).unwrap_or_default();
-        findings.iter().any(|f| f.status == Status::Fail && f.when == When::Restart)
-    };
-    let others = [&args::CHECK, &labels::CHECK, &cloud_provider::CHECK];
-    if let Some(check) = others.into_iter().filter(|_| !findings.is_empty()).find(fails) {
-        return Err(Gap::skip(format!("the next start differs, and will fail; see {}", check.id)));
-    }
-    let bears_on_start = |check: &&Check| {
-        check.id != CHECK.id && AT_START.iter().any(|start| check.id.starts_with(start))
-    };
-    if let Some(check) =
-        check::all().filter(|_| !findings.is_empty()).filter(bears_on_start).find(fails)
-    {
-        let fix = format!(
-            "Do not restart the kubelet while {} fails. Put that right, or undo the change.",
-            check.id
-        );
-        findings.iter_mut().for_each(|finding| finding.fix.clone_from(&fix));
     }
     findings.extend(kubelet.config_gap.clone().and_then(|gap| Finding::of_gap(When::Restart, gap)));
     Ok(findings)

@@ -1,9 +1,11 @@
 //! kubelet.swap
 
 use crate::{
-    check::{Check, Finding, Outcome, shell_word},
+    check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
-    facts::{Fact, Facts, Gap, Located, Topic, When},
+    facts::{Facts, Topic, When},
+    model::{Fact, Gap},
+    syntax::Located,
 };
 
 pub const CHECK: Check = Check {
@@ -22,13 +24,19 @@ next boot, so a node that was set up that way works until it reboots.
 ## How to fix it
 Run `swapoff -a` and comment out the entry, or set `failSwapOn: false` in the
 kubelet's config.",
-    needs: &[Topic::Kubelet],
+    scope: Scope::Start,
+    needs: &[Topic::Kubelet, Topic::Swap],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let Some(swap) = kubelet.swap.get()? else { return Ok(Vec::new()) };
+    let by_default = facts.platform()?.kubelet.refuses_swap && !facts.kubelet_is_before(8);
+    let refuses = kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default);
+    if !refuses || kubelet.turns_swap_off {
+        return Ok(Vec::new());
+    }
+    let swap = facts.swap.get()?;
     let mut findings = Vec::new();
     for Located { value: device, origin } in swap.active.known().into_iter().flatten() {
         let message = format!("swap is on ({device}), so the kubelet will not start");

@@ -1,12 +1,14 @@
 //! nm.running
 
 use crate::{
-    check::{Check, Finding, Outcome, Status, shell_word},
+    check::{Check, Finding, Outcome, Scope, Status, shell_word},
     config::Config,
-    facts::{
-        Facts, Gap, Origin, Platform, Topic, When,
+    facts::{Facts, Topic, When},
+    model::{
+        Gap,
         nm::{Boot, Device, NetworkManager, Profile, Refusal, Service},
     },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -29,7 +31,8 @@ with no network.
 ## How to fix it
 Keep profiles owned by root with mode 0600, run `nmcli connection reload` after
 an edit, and look for the profile in `nmcli connection show`.",
-    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    scope: Scope::Node,
+    needs: &[Topic::Platform, Topic::Host, Topic::Nm],
     run,
 };
 
@@ -37,14 +40,15 @@ const START: &str = "Run `systemctl unmask NetworkManager; systemctl enable --no
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let nm = facts.nm.get()?;
-    let needed = matches!(facts.platform, Platform::OpenShift3 | Platform::OpenShift4);
+    let (needed, platform) =
+        (facts.platform()?.network.needs_network_manager, facts.platform()?.title);
     let Some(service) = &nm.service else {
         if needed && facts.live {
             let fix =
                 "Install NetworkManager, give it a profile for the main interface, and enable it.";
             return Ok(vec![Finding::fail(
                 When::Now,
-                "NetworkManager is not installed, and OpenShift needs it",
+                format!("NetworkManager is not installed, and {platform} needs it"),
                 fix,
             )]);
         }
@@ -63,7 +67,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         Some(Some(running)) => running,
         Some(None) => {
             let status = if needed { Status::Fail } else { Status::Warn };
-            let why = if needed { "OpenShift needs it" } else { "it is enabled" };
+            let why = if needed { format!("{platform} needs it") } else { "it is enabled".into() };
             let down = Finding::new(
                 status,
                 When::Now,
@@ -98,7 +102,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let fix = "Remove NM_CONTROLLED=no or the unmanaged-devices entry for it, and give \
                        it a profile.";
             let message =
-                format!("NetworkManager does not manage {which}, and OpenShift needs it to");
+                format!("NetworkManager does not manage {which}, and {platform} needs it to");
             return Ok(vec![Finding::fail(When::Now, message, fix)]);
         } else if devices.is_empty() {
             return Err(Gap::skip("NetworkManager runs, and manages no interface"));

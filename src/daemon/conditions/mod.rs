@@ -17,7 +17,8 @@ use tokio::time::Instant;
 use super::log::Trouble;
 use crate::{
     agent::Agent,
-    facts::{Facts, Gap, Topic, cluster::Condition},
+    facts::{Facts, Topic, cluster::Condition},
+    model::Gap,
     probe::{Context, cluster, pace},
     report::Report,
 };
@@ -41,7 +42,7 @@ impl Publisher {
     pub async fn publish(
         &mut self,
         context: &Context,
-        memory: &mut cluster::Memory,
+        memory: &mut cluster::Answers,
         facts: &Facts,
         report: &Report,
     ) {
@@ -85,12 +86,8 @@ impl Publisher {
     }
 
     fn note(&mut self, outcome: Result<(), Gap>) {
-        self.trouble.note("cluster.conditions", outcome.map_err(reason));
+        self.trouble.note("cluster.conditions", outcome.map_err(|gap| gap.to_string()));
     }
-}
-
-fn reason((Gap::Skip(why) | Gap::Unknown(why)): Gap) -> String {
-    why
 }
 
 fn status_path(name: &str) -> String {
@@ -121,14 +118,14 @@ pub async fn remove(context: &Context) -> Result<String, String> {
     let facts = Agent::default().look(context, &[Topic::Kubelet, Topic::Cluster].into()).await;
     let cluster = match facts.cluster.get() {
         Err(Gap::Skip(why)) => return Ok(format!("nothing to remove: {why}")),
-        cluster => cluster.map_err(reason)?,
+        cluster => cluster.map_err(|gap| gap.to_string())?,
     };
     let (name, on_node) = (&cluster.name, cluster.node.as_ref().map(|node| &node.conditions));
     let Some(patch) = on_node.and_then(|ours| wanted::patch(ours, &[], Timestamp::now())) else {
         return Ok(format!("Node {name} has no conditions of nodevet's"));
     };
     let afresh = Context { started: Instant::now(), ..context.clone() };
-    let mut api = cluster::connect_as_node(&afresh, &facts).await.map_err(reason)?;
-    api.write(Method::PATCH, &status_path(name), &patch).await.map_err(reason)?;
+    let mut api = cluster::connect_as_node(&afresh, &facts).await.map_err(|gap| gap.to_string())?;
+    api.write(Method::PATCH, &status_path(name), &patch).await.map_err(|gap| gap.to_string())?;
     Ok(format!("removed nodevet's conditions from Node {name}"))
 }

@@ -5,10 +5,11 @@ use crate::{
     check::{Checked, Finding, Status},
     config::Config,
     facts::{
-        Fact, When,
+        When,
         cluster::{Cluster, Node},
         kubelet::Kubelet,
     },
+    model::Fact,
     probe::mock::{self, Mock},
 };
 
@@ -41,7 +42,8 @@ impl Rig {
         let mut config = Config::default();
         config.cluster.conditions = self.on;
         let findings = Vec::from_iter(fault.map(|text| Finding::fail(When::Restart, text, "Fix.")));
-        let checked = Checked::run("kubelet.args", &config, 0, || Ok(findings));
+        let checked =
+            Checked::new("kubelet.args", crate::check::Scope::Start, Ok(findings), &config, 0);
         let later = checked.status;
         let mut report = Report::of_inventory(String::new(), vec![checked]);
         report.verdict = BTreeMap::from([(When::Now, Status::Pass), (When::Restart, later)]);
@@ -50,12 +52,12 @@ impl Rig {
         let kubeconfig = Some("/kubeconfig".into());
         let facts = Facts {
             now: self.now,
-            kubelet: Fact::Known(Kubelet { kubeconfig, ..Kubelet::default() }),
-            cluster: Fact::Known(Cluster { name: "n".into(), node }),
+            kubelet: Fact::Known(Kubelet { kubeconfig, ..Kubelet::default() }).into(),
+            cluster: Fact::Known(Cluster { name: "n".into(), node }).into(),
             ..Facts::default()
         };
         let context = mock::context(self.directory.path(), config);
-        self.publisher.publish(&context, &mut cluster::Memory::default(), &facts, &report).await;
+        self.publisher.publish(&context, &mut cluster::Answers::default(), &facts, &report).await;
         let body = |request: &String| request.split_once("\r\n\r\n").unwrap().1.parse().unwrap();
         let bodies: Vec<Value> = self.mock.take().iter().map(body).collect();
         if let Some(patch) = bodies.first() {

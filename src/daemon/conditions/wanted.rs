@@ -22,7 +22,7 @@ pub fn of(report: &Report) -> Vec<Condition> {
     let alarms = report.alarms();
     let condition = |(event, verdict): (&When, &Status)| {
         let biting = |(id, finding): &&(&str, &check::Finding)| {
-            finding.when <= *event && finding.status == *verdict && !check::is_cluster_wide(id)
+            finding.when <= *event && finding.status == *verdict && !report.is_of_cluster(id)
         };
         let mut causes = alarms.iter().filter(biting);
         let (reason, message) = match causes.next() {

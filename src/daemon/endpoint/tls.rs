@@ -9,7 +9,10 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::probe::{Context, Format, cryptography};
+use crate::{
+    probe::{Context, cryptography},
+    root::Watch,
+};
 
 /// The files' contents; all `None` without TLS.
 #[derive(Default, PartialEq)]
@@ -26,9 +29,9 @@ impl Identity {
             return Ok(Self::default());
         }
         let metrics = context.config.metrics.clone();
-        let files = context.read("the TLS files", context.files_deadline(), move |root| {
+        let files = context.read_once("the TLS files", context.files_deadline(), move |root| {
             let read = |path: Option<String>| {
-                path.map(|path| root.read(&path, Format::State).map(|file| file.bytes)).transpose()
+                path.map(|path| root.read(&path, Watch::Wake).map(|file| file.bytes)).transpose()
             };
             let [cert, key, ca] =
                 [metrics.tls_cert, metrics.tls_key, metrics.tls_client_ca].map(read);

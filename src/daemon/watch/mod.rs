@@ -15,8 +15,9 @@ use std::{
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    facts::Gap,
-    probe::{Context, Root, Seen, Stamp, stall},
+    model::Gap,
+    probe::Context,
+    root::{Root, Seen, Stamp, stall},
 };
 
 const POLL: Duration = Duration::from_secs(1);
@@ -30,7 +31,7 @@ pub struct Watcher {
     signal: Arc<pace::Signal>,
     pace: pace::Pace,
     watches: Arc<Mutex<inotify::Watches>>,
-    hostname: hostname::Hostname,
+    hostname: Option<hostname::Hostname>,
     seen: Arc<Seen>,
     /// When the watches were laid, unless something has changed since.
     laid: Option<Instant>,
@@ -38,11 +39,12 @@ pub struct Watcher {
 }
 
 impl Watcher {
+    pub fn new(root: &Root) -> Self {
+        Self { hostname: root.live().ok().and_then(hostname::Hostname::watch), ..Self::default() }
+    }
+
     /// After each run: watches what `context.root` has seen since `context.started`.
     pub async fn follow(&mut self, context: &Context) {
-        if context.root.is_live() {
-            self.hostname.open();
-        }
         let seen = context.root.seen();
         if seen != *self.seen {
             self.seen = Arc::new(seen);
@@ -59,7 +61,8 @@ impl Watcher {
             // Held only by an earlier attempt that still hangs.
             Ok(watches.try_lock().is_ok_and(|mut watches| watches.lay(plan, began, &signal)))
         };
-        if context.read("the watched directories", Instant::now() + PATIENCE, lay).await == Ok(true)
+        if context.read_once("the watched directories", Instant::now() + PATIENCE, lay).await
+            == Ok(true)
         {
             (self.laid, self.poller) = (Some(Instant::now()), None);
         } else {
@@ -74,7 +77,7 @@ impl Watcher {
         loop {
             tokio::select! {
                 () = self.pace.settled(&self.signal) => break,
-                () = self.hostname.changed() => self.signal.raise(),
+                () = hostname::Hostname::changed(&mut self.hostname) => self.signal.raise(),
                 () = Poller::changed(&mut self.poller, &self.seen) => self.signal.raise(),
             }
         }

@@ -11,7 +11,7 @@ use std::{
 
 use notify::{Event, EventKind, event::ModifyKind};
 
-use crate::probe::{Root, Seen};
+use crate::root::{Root, Seen};
 
 #[derive(Default)]
 pub struct Plan {

@@ -4,7 +4,7 @@ use notify::{Event, EventKind, event::Flag};
 use tokio::time::timeout;
 
 use super::*;
-use crate::probe::Format;
+use crate::{root::Watch, syntax::Format};
 
 /// A node whose runs read `/etc/app/file` and list `/etc/app/drop.d`.
 struct Rig {
@@ -40,7 +40,7 @@ impl Rig {
         let root = Root::copy(self.dir.path());
         root.read("/etc/app/file", Format::Opaque).ok();
         root.list("/etc/app/drop.d", ".conf", Format::Unit).ok();
-        root.watch("/var/lib/nodevet/baseline.json", Format::State);
+        root.watch("/var/lib/nodevet/baseline.json", Watch::Wake);
         let started = Instant::now();
         Context { root, config: Arc::default(), kubelet_version: None, daemon: true, started }
     }

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::cloud_config;
 use crate::{
-    check::{Check, Outcome},
+    check::{Check, Outcome, Scope},
     config::Config,
-    facts::Gap,
     inventory::{
         Inventory,
         model::Host,
@@ -14,6 +13,7 @@ use crate::{
         tally::{Ruling, Tally, fail, warn},
         value::{self, Seen, shown},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check<Inventory> = Check {
@@ -37,6 +37,7 @@ balancers fail later. A component that lacks the provider cannot attach volumes,
 ## How to fix it
 Set the variable that the finding names, for the whole of `OSEv3`. Put double quotes inside the
 value of a secret that holds special characters: in YAML, `'\"pass#word\"'`.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

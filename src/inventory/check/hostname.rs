@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 use super::cloud_provider::node_provider;
 use crate::{
-    check::{Check, Finding, Outcome, node_name_fault},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     inventory::{
         Inventory,
@@ -10,6 +10,7 @@ use crate::{
         tally::{Ruling, Tally, fail, unknown, warn},
         value::{Seen, is_opaque, shown, shown_host},
     },
+    model::names::node_name_fault,
 };
 
 pub const CHECK: Check<Inventory> = Check {
@@ -35,6 +36,7 @@ not resolve, the SDN does not start, and the node with it.
 Before installation, give the instance a lower-case DNS name that resolves, and use that name in
 the inventory. Never change the name of a node that has joined: drain it, delete it, and add it
 again under the new name.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

@@ -10,7 +10,7 @@ mod selectors;
 mod variables;
 
 use super::Inventory;
-use crate::{check::Check, facts::Gap};
+use crate::{check::Check, model::Gap};
 
 pub const CHECKS: &[Check<Inventory>] = &[
     hostname::CHECK,
@@ -26,7 +26,7 @@ fn needs_nodes(inventory: &Inventory) -> Result<(), Gap> {
 }
 
 pub fn see_node_group() -> Gap {
-    Gap::skip("a node has no defined node group; see inventory.node-group")
+    Gap::blocked("inventory.node-group", "a node has no defined node group")
 }
 
 #[cfg(test)]

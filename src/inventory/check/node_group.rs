@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{Gap, When},
+    facts::When,
     inventory::{
         Inventory,
         locate::Owner,
@@ -12,6 +12,7 @@ use crate::{
         tally::{Ruling, Tally, fail, unknown},
         value::{Opaque, is_opaque, shown, text},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check<Inventory> = Check {
@@ -39,6 +40,7 @@ a CRI-O host lands in a Docker group (Red Hat bug 1661232).
 Give each node a group, such as `openshift_node_group_name=node-config-infra`. Setting
 `openshift_node_groups` replaces the defaults, so list every group that is used. Move the
 `openshift_openstack_*_group_name` variables to `group_vars/all.yml`.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

@@ -1,5 +1,5 @@
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     inventory::{
         Inventory,
@@ -28,6 +28,7 @@ and a Docker group, the node works, but not on CRI-O.
 Put CRI-O hosts in a `-crio` group, such as `node-config-compute-crio`, and set
 `openshift_use_crio=true` for them. `openshift_use_crio_only=true` also leaves Docker out, which
 builds need: keep it on some nodes, and send the builds there.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

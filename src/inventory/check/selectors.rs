@@ -3,9 +3,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::{
-    check::{Check, Outcome},
+    check::{Check, Outcome, Scope},
     config::Config,
-    facts::Gap,
     inventory::{
         Inventory,
         node_groups::role,
@@ -13,6 +12,7 @@ use crate::{
         tally::{Fault, Tally, fail, unknown, warn},
         value::{self, Seen, shown},
     },
+    model::Gap,
     syntax::selector,
 };
 
@@ -41,6 +41,7 @@ Mark some nodes as infra: `openshift_node_labels=\"{'region': 'infra'}\"` up to 
 `openshift_node_group_name=node-config-infra` from 3.10. Or change the selector to labels that the
 nodes have. Where you run your own, set `openshift_hosted_manage_router=false` or
 `openshift_hosted_manage_registry=false`.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

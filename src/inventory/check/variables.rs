@@ -3,9 +3,8 @@ use serde_json::Value;
 
 use super::removed;
 use crate::{
-    check::{Check, Outcome},
+    check::{Check, Outcome, Scope},
     config::Config,
-    facts::Gap,
     inventory::{
         Inventory,
         model::Host,
@@ -13,6 +12,7 @@ use crate::{
         tally::{Ruling, Tally, fail, warn},
         value::{self, Seen},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check<Inventory> = Check {
@@ -35,6 +35,7 @@ next run. What it ignores is lost silently.
 
 ## How to fix it
 Each finding names the variable, and what to write in its place.",
+    scope: Scope::Cluster,
     needs: &[],
     run,
 };

@@ -3,7 +3,7 @@
 use super::value::{self, MAX_FAULTS, Type};
 use crate::{
     facts::cloud::Keys,
-    probe::Root,
+    root::Root,
     syntax::{
         SyntaxError,
         yaml::{self, Value},

@@ -2,7 +2,7 @@
 
 use crate::{
     facts::cloud::Provider,
-    probe::{Format, Root},
+    root::{Root, Watch},
 };
 
 const AZURE_TAG: &str = "7783-7084-3265-9085-8269-3286-77";
@@ -13,7 +13,7 @@ const OPENSTACK_TAGS: [&str; 4] =
 /// `None` on other machines, and where there is no DMI to read, as in most copies.
 pub fn from_dmi(root: &Root) -> Option<Provider> {
     let field = |name: &str| {
-        let file = root.read(&format!("/sys/class/dmi/id/{name}"), Format::Unwatched);
+        let file = root.read(&format!("/sys/class/dmi/id/{name}"), Watch::No);
         file.map(|file| file.text().trim().to_owned()).unwrap_or_default()
     };
     let tag = field("chassis_asset_tag");

@@ -7,10 +7,12 @@ use serde_json::Value;
 use super::metadata::{self, OPENSTACK_PATH};
 use crate::{
     facts::{
-        Fact, Facts, Gap, Platform,
+        Facts,
         cloud::{Cloud, Instance, Machine, Mode, Provider},
     },
-    probe::{Context, Format, Root, dns::system_lookup, pace::Paced},
+    model::Gap,
+    probe::{Context, dns::system_lookup, pace::Paced},
+    root::{Root, Watch},
 };
 
 const LINK_LOCAL: &str = "http://169.254.169.254";
@@ -19,15 +21,14 @@ const KEEP: Duration = Duration::from_secs(15 * 60);
 /// Of the run's time, what a silent service leaves for the files and the name lookup.
 const RESERVE: Duration = Duration::from_millis(600);
 
-pub type Memory = Paced<Machine>;
+pub type InstanceCache = Paced<Machine>;
 
 pub async fn instance(
     context: &Context,
-    memory: &mut Memory,
     known: &Facts,
-    cloud: &Fact<Cloud>,
+    memory: &mut InstanceCache,
 ) -> Result<Instance, Gap> {
-    let (cloud, config) = (cloud.get()?, &context.config);
+    let (cloud, config) = (known.cloud.get()?, &context.config);
     let provider = cloud.provider;
     let storage = config.cluster.enabled && config.cluster.kubeconfig.is_some();
     if cloud.mode == Mode::None && !storage {
@@ -56,10 +57,10 @@ pub async fn instance(
             }
         }
     };
-    let must_resolve = known.platform == Platform::OpenShift3 || config.dns.require_fqdn;
+    let must_resolve = known.platform()?.network.name_must_resolve || config.dns.require_fqdn;
     let addresses = match &machine {
         Machine::OpenStack { name } if live && must_resolve && cloud.mode == Mode::InTree => {
-            Some(system_lookup(name, deadline).await.into())
+            Some(system_lookup(context.root.live()?, name, deadline).await.into())
         }
         _ => None,
     };
@@ -73,7 +74,7 @@ fn is_known(provider: Provider) -> bool {
 /// A kubelet's flag is no proof of where the machine is, so only DMI leads to the usual address.
 fn service<'a>(live: bool, cloud: &Cloud, configured: Option<&'a str>) -> Option<&'a str> {
     let in_that_cloud = cloud.dmi.is_some_and(is_known) && cloud.dmi == cloud.provider;
-    configured.or(in_that_cloud.then_some(LINK_LOCAL)).filter(|_| live)
+    if live { configured.or(in_that_cloud.then_some(LINK_LOCAL)) } else { None }
 }
 
 fn from_files(root: &Root, provider: Option<Provider>) -> Result<Option<(String, Machine)>, Gap> {
@@ -111,7 +112,7 @@ fn from_files(root: &Root, provider: Option<Provider>) -> Result<Option<(String,
 
 /// Where a config drive may be mounted already.
 fn config_drives(root: &Root) -> Result<Vec<String>, Gap> {
-    let table = root.read_optional("/proc/self/mounts", Format::Unwatched)?;
+    let table = root.read_optional("/proc/self/mounts", Watch::No)?;
     let table = table.as_ref().map(|file| file.text()).unwrap_or_default();
     let mounted = table.lines().filter_map(|line| match Vec::from_iter(line.split(' '))[..] {
         [_, place, "iso9660" | "vfat", ..] if !place.starts_with("/boot") && place != "/efi" => {
@@ -123,7 +124,7 @@ fn config_drives(root: &Root) -> Result<Vec<String>, Gap> {
 }
 
 fn json(root: &Root, path: &str) -> Result<Option<Value>, Gap> {
-    let Some(file) = root.read_optional(path, Format::Unwatched)? else { return Ok(None) };
+    let Some(file) = root.read_optional(path, Watch::No)? else { return Ok(None) };
     if file.bytes.len() > 4 << 20 {
         return Err(Gap::unknown(format!("cannot read {path}: larger than 4 MiB")));
     }

@@ -7,10 +7,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    facts::{
-        Gap,
-        cloud::{AzureVm, Machine, Provider},
-    },
+    facts::cloud::{AzureVm, Machine, Provider},
+    model::Gap,
     probe::http::Connection,
 };
 

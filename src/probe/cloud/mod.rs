@@ -10,61 +10,44 @@ mod value;
 use std::os::unix::fs::MetadataExt;
 
 pub use dmi::from_dmi;
-pub use instance::{Memory, instance};
+pub use instance::{InstanceCache, instance};
 
-use super::{Cause, Context, File, Format, Root};
-use crate::facts::{
-    Facts, Gap, Platform,
-    cloud::{Cloud, ConfigFile, Content, Mode, Provider},
+use crate::{
+    facts::{
+        Facts,
+        cloud::{Cloud, ConfigFile, Content, Mode, Provider},
+    },
+    model::Gap,
+    platform::CloudConfigs,
+    root::{File, Root},
+    syntax::Format,
 };
 
-const AZURE_JSON: &str = "/etc/kubernetes/azure.json";
-/// Azure, OpenStack, vSphere and others share this name.
-const CLOUD_CONF: &str = "/etc/kubernetes/cloud.conf";
-const OPENSHIFT3_PATHS: [&str; 3] = [
-    "/etc/azure/azure.conf",
-    "/etc/origin/cloudprovider/azure.conf",
-    "/etc/origin/cloudprovider/openstack.conf",
-];
-
-pub async fn probe(context: &Context, known: &Facts) -> Result<Cloud, Gap> {
-    let kubelet = known.kubelet.get()?;
-    let flag = |name| kubelet.flag(name).map(|flag| flag.map(|flag| flag.value));
-    let (provider, path) = (flag("cloud-provider")?, flag("cloud-config")?);
-    let (platform, dmi) = (known.platform, kubelet.machine_cloud);
-    let look = move |root: &Root| Ok(look(root, platform, dmi, provider.as_deref(), path));
-    context.read("the cloud config", context.network_deadline(), look).await
-}
-
-fn look(
-    root: &Root,
-    platform: Platform,
-    dmi: Option<Provider>,
-    flag: Option<&str>,
-    path: Option<String>,
-) -> Cloud {
-    let (mode, named) = match flag {
+pub fn read(root: &Root, known: &Facts) -> Result<Cloud, Gap> {
+    let (kubelet, platform) = (known.kubelet.get()?, known.platform()?);
+    let value = |name| kubelet.flag(name).map(|flag| flag.map(|flag| flag.value));
+    let (flag, path, dmi) =
+        (value("cloud-provider")?, value("cloud-config")?, kubelet.machine_cloud);
+    let (mode, named) = match flag.as_deref() {
         None => (Mode::None, None),
         Some("external") => (Mode::External, None),
         Some(name) => (Mode::InTree, Provider::named(name)),
     };
     // A service starts in `/`.
     let path = path.map(|path| format!("/{}", path.trim_start_matches('/')));
-    let config = match (mode, path) {
-        (Mode::InTree, path) => named.zip(path).and_then(|(named, path)| read(root, &path, named)),
-        _ if platform == Platform::Aks => read(root, AZURE_JSON, Provider::Azure),
-        (_, path) => {
-            let usual: &[&str] = match platform {
-                Platform::OpenShift3 => &OPENSHIFT3_PATHS,
-                _ => &[AZURE_JSON, CLOUD_CONF],
-            };
+    let config = match (mode, &platform.cloud.configs) {
+        (Mode::InTree, _) => named.zip(path).and_then(|(named, path)| config(root, &path, named)),
+        (_, CloudConfigs::Required(file)) => {
+            Provider::named(file.provider).and_then(|provider| config(root, file.path, provider))
+        }
+        (_, CloudConfigs::Optional(usual)) => {
             let mut paths = path.as_deref().into_iter().chain(usual.iter().copied());
-            paths.find_map(|path| read(root, path, owner(root, path, dmi)?))
+            paths.find_map(|path| config(root, path, owner(root, path, dmi)?))
         }
     };
     let by_file = config.as_ref().map(|config| config.provider);
     let provider = if mode == Mode::InTree { named } else { dmi.or(by_file) };
-    Cloud { mode, provider, dmi, config }
+    Ok(Cloud { mode, provider, dmi, config })
 }
 
 /// Whose file it is, for one that the kubelet does not read itself; `None` if it is not there.
@@ -87,7 +70,7 @@ fn mentions(file: &File, words: &[&str]) -> bool {
 }
 
 /// `None` for a provider whose format nodevet does not know.
-fn read(root: &Root, path: &str, provider: Provider) -> Option<ConfigFile> {
+fn config(root: &Root, path: &str, provider: Provider) -> Option<ConfigFile> {
     let (format, parse): (_, fn(&Root, &[u8]) -> _) = match provider {
         Provider::Azure => (Format::Yaml, azure::parse),
         Provider::OpenStack => (Format::Gcfg, openstack::parse),
@@ -102,9 +85,7 @@ fn read(root: &Root, path: &str, provider: Provider) -> Option<ConfigFile> {
                 Ok(Content::Rejected { error, mentions_secret })
             }
         },
-        Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
-            Ok(Content::Missing(error.to_string()))
-        }
+        Err(error) if error.is_fault() => Ok(Content::Missing(error.to_string())),
         Err(error) => Err(error.into()),
     };
     let exposed = exposure(root, path).into();

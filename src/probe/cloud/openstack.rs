@@ -2,11 +2,9 @@
 
 use super::value::{self, MAX_FAULTS, Type};
 use crate::{
-    facts::{
-        cloud::{Flaw, Keys},
-        kubelet::settings::go,
-    },
-    probe::Root,
+    facts::cloud::{Flaw, Keys},
+    model::kubelet::go,
+    root::Root,
     syntax::{SyntaxError, gcfg},
 };
 

@@ -2,7 +2,7 @@
 
 use crate::{
     facts::cloud::{Flaw, Setting},
-    probe::{Cause, Root},
+    root::{Cause, Root},
     syntax::secret::HIDDEN,
 };
 

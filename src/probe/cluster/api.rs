@@ -11,11 +11,13 @@ use tokio::time::Instant;
 
 use super::kubeconfig::{self, Access};
 use crate::{
-    facts::{Gap, cluster::Labels},
+    facts::cluster::Labels,
+    model::Gap,
     probe::{
-        Context, Root,
+        Context,
         http::{self, Connection},
     },
+    root::Root,
 };
 
 const LIMIT_MIB: usize = 8;
@@ -55,7 +57,7 @@ impl Api {
     pub async fn from_kubeconfig(context: &Context, path: &str) -> Result<Self, Gap> {
         let (deadline, owned) = (context.network_deadline(), path.to_owned());
         let load = move |root: &Root| kubeconfig::load(root, &owned);
-        let access = context.read("a kubeconfig", deadline, load).await?;
+        let access = context.read_once("a kubeconfig", deadline, load).await?;
         Ok(Self { access, path: path.into(), deadline, connection: None })
     }
 

@@ -11,8 +11,9 @@ use rustls::{
 };
 
 use crate::{
-    facts::Gap,
-    probe::{Format, Root, http},
+    model::Gap,
+    probe::http,
+    root::{Root, Watch},
     syntax::{
         kubeconfig::current,
         yaml::{self, Node},
@@ -32,7 +33,7 @@ pub struct Access {
 pub fn load(root: &Root, path: &str) -> Result<Access, Gap> {
     let file = Kubeconfig { root, path };
     // Unwatched: the kubelet's probe watches its kubeconfig, and the credentials are no drift.
-    let tree = yaml::parse(&root.read(path, Format::Unwatched)?.bytes);
+    let tree = yaml::parse(&root.read(path, Watch::No)?.bytes);
     let tree = tree.map_err(|error| file.fault(&error.to_string()))?;
     current(&tree, "context").ok_or_else(|| file.fault("it has no current context"))?;
     let cluster = current(&tree, "cluster");
@@ -90,11 +91,10 @@ impl Kubeconfig<'_> {
         let Some(name) = text(node, key) else { return Ok(None) };
         let path = Path::new(self.path).with_file_name(name);
         // The error leaves out the name: people paste the secret itself under these keys.
-        let file =
-            self.root.read(&path.to_string_lossy(), Format::Unwatched).map_err(|mut error| {
-                error.path = format!("the file that `{key}` names");
-                self.fault(&error.to_string())
-            })?;
+        let file = self.root.read(&path.to_string_lossy(), Watch::No).map_err(|mut error| {
+            error.path = format!("the file that `{key}` names");
+            self.fault(&error.to_string())
+        })?;
         Ok(Some(file.bytes))
     }
 
@@ -106,7 +106,7 @@ impl Kubeconfig<'_> {
     }
 
     fn tls(&self, cluster: &Node, user: &Node) -> Result<ClientConfig, Gap> {
-        let system = || SYSTEM_CAS.iter().find_map(|ca| self.root.read(ca, Format::Unwatched).ok());
+        let system = || SYSTEM_CAS.iter().find_map(|ca| self.root.read(ca, Watch::No).ok());
         let cas = self.pem(cluster, "certificate-authority")?.or_else(|| Some(system()?.bytes));
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates(&cas.unwrap_or_default()));

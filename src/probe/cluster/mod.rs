@@ -13,14 +13,16 @@ use super::{
     Context,
     pace::{self, Paced},
 };
-use crate::facts::{
-    Fact, Facts, Gap, Platform,
-    cluster::{Cluster, Placement, Storage},
-    setup::Setup,
+use crate::{
+    facts::{
+        Facts,
+        cluster::{Cluster, Placement, Storage},
+    },
+    model::Gap,
 };
 
 #[derive(Default)]
-pub struct Memory {
+pub struct Answers {
     pub node: Paced<Cluster>,
     pub placement: Paced<Placement>,
     pub storage: Paced<Storage>,
@@ -29,8 +31,8 @@ pub struct Memory {
 /// This host's Node, in one request.
 pub async fn probe(
     context: &Context,
-    memory: &mut Paced<Cluster>,
     known: &Facts,
+    memory: &mut Paced<Cluster>,
 ) -> Result<Cluster, Gap> {
     allowed(context)?;
     let name = node::name(known)?;
@@ -41,13 +43,13 @@ pub async fn probe(
 
 pub async fn placement(
     context: &Context,
-    memory: &mut Paced<Placement>,
     known: &Facts,
-    setup: &Fact<Setup>,
+    memory: &mut Paced<Placement>,
 ) -> Result<Placement, Gap> {
-    let plane = setup.known().and_then(|setup| setup.control_plane.known());
+    allowed(context)?;
+    let plane = known.control_plane.known();
     let defaults = placement::Defaults {
-        openshift3: known.platform == Platform::OpenShift3,
+        has_infra_nodes: known.platform()?.cluster.has_infra_nodes,
         selector: plane.and_then(|plane| plane.default_selector.as_deref()),
     };
     let question = format!("{defaults:?}");
@@ -60,12 +62,9 @@ pub async fn storage(context: &Context, memory: &mut Paced<Storage>) -> Result<S
 
 fn allowed(context: &Context) -> Result<(), Gap> {
     if !context.config.cluster.enabled {
-        Err(Gap::skip("the API server is asked only with cluster.enabled"))
-    } else if !context.root.is_live() {
-        Err(Gap::live_only())
-    } else {
-        Ok(())
+        return Err(Gap::skip("the API server is asked only with cluster.enabled"));
     }
+    context.root.live().map(drop)
 }
 
 /// Looks at what belongs to the whole cluster, once in each `cluster.slow_interval`.

@@ -5,10 +5,12 @@ use serde::Deserialize;
 use super::api::{Api, Meta, escape};
 use crate::{
     facts::{
-        Facts, Gap,
+        Facts,
         cluster::{CONDITION_PREFIX, Cluster, Condition, Node},
     },
-    probe::{Context, Root},
+    model::Gap,
+    probe::Context,
+    root::Root,
 };
 
 #[derive(Deserialize)]

@@ -9,10 +9,8 @@ use super::{
     node::{NodeObject, Taint},
 };
 use crate::{
-    facts::{
-        Gap,
-        cluster::{Fit, INFRA_ROLE, Imposer, Labels, Placement, Workload},
-    },
+    facts::cluster::{Fit, INFRA_ROLE, Imposer, Labels, Placement, Workload},
+    model::Gap,
     syntax::selector,
 };
 
@@ -25,7 +23,7 @@ const NAMESPACES: [&str; 3] = ["default", "openshift-ingress", "openshift-image-
 
 #[derive(Debug)]
 pub struct Defaults<'a> {
-    pub openshift3: bool,
+    pub has_infra_nodes: bool,
     /// From the master config, if this host has it.
     pub selector: Option<&'a str>,
 }
@@ -69,7 +67,7 @@ pub async fn read(api: &mut Api, defaults: &Defaults<'_>) -> Result<Placement, G
         let (imposed, imposed_by) = match (annotation.as_deref(), defaults.selector) {
             (Some(text), _) => (labels(text), Imposer::Annotation),
             (None, Some(text)) => (labels(text), Imposer::MasterConfig),
-            (None, None) if defaults.openshift3 => (Some(Labels::new()), Imposer::Unseen),
+            (None, None) if defaults.has_infra_nodes => (Some(Labels::new()), Imposer::Unseen),
             (None, None) => (Some(Labels::new()), Imposer::Nothing),
         };
         let fit = match &imposed {
@@ -80,7 +78,7 @@ pub async fn read(api: &mut Api, defaults: &Defaults<'_>) -> Result<Placement, G
         workloads.push(Workload { kind, namespace, name, selector, imposed, imposed_by, fit });
     }
     let mut has_infra_nodes = None;
-    if workloads.is_empty() && defaults.openshift3 {
+    if workloads.is_empty() && defaults.has_infra_nodes {
         let mut found = false;
         for (key, value) in [("region", "infra"), (INFRA_ROLE, "true")] {
             let selector = Labels::from([(key.into(), value.into())]);
@@ -183,7 +181,7 @@ mod tests {
             };
             (200, json!({"metadata": {}, "items": items}).to_string())
         });
-        let defaults = Defaults { openshift3: true, selector: default };
+        let defaults = Defaults { has_infra_nodes: true, selector: default };
         let placement = read(&mut Api::at(&mock, 60_000), &defaults).await.unwrap();
         let [router] = &placement.workloads[..] else { panic!("{placement:?}") };
         (router.fit.clone(), router.imposed_by)
@@ -216,7 +214,7 @@ mod tests {
     #[tokio::test]
     async fn notices_a_cluster_without_infra_nodes() {
         let mock = Mock::new(|_| (200, r#"{"metadata": {}, "items": null}"#.into()));
-        let defaults = Defaults { openshift3: true, selector: None };
+        let defaults = Defaults { has_infra_nodes: true, selector: None };
         let placement = read(&mut Api::at(&mock, 60_000), &defaults).await.unwrap();
         assert_eq!(placement.has_infra_nodes, Some(false));
     }

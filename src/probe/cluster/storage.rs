@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 use serde::Deserialize;
 
 use super::api::{Api, Meta};
-use crate::facts::{
-    Gap,
-    cluster::{DiskClass, Labels, Storage},
+use crate::{
+    facts::cluster::{DiskClass, Labels, Storage},
+    model::Gap,
 };
 
 const READ_PARAMETERS: [&str; 5] = ["kind", "zoned", "skuname", "storageaccounttype", "maxshares"];

@@ -3,12 +3,14 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV6};
 
 use crate::{
-    facts::{
-        Gap, Located, Origin,
-        dns::{Nameserver, RESOLV_CONF, ResolverFile, Role},
+    facts::dns::Role,
+    model::{
+        Gap,
+        glibc::{Nameserver, RESOLV_CONF, ResolverFile},
     },
-    probe::{Context, Format, Root, host, nm::OWN_RESOLV_CONF},
-    syntax::{hosts, nsswitch, resolv_conf},
+    probe::{Context, host, nm::OWN_RESOLV_CONF},
+    root::{Live, Root, Watch},
+    syntax::{Format, Located, Origin, hosts, nsswitch, resolv_conf},
 };
 
 const PORT: u16 = 53;
@@ -18,6 +20,7 @@ const MAX_HOSTS_ENTRIES: usize = 32;
 /// Those that glibc asks, and after them those that a local stub forwards to.
 pub async fn servers(
     context: &Context,
+    live: &Live,
     file: &ResolverFile,
     own: &[IpAddr],
 ) -> Result<Vec<(Nameserver, Role, SocketAddr)>, Gap> {
@@ -41,7 +44,7 @@ pub async fn servers(
     let mut all: Vec<(Nameserver, _, _)> = Vec::new();
     for (role, server) in listed.chain(upstreams) {
         if all.iter().all(|(other, ..)| other.address != server.address) {
-            let socket = socket(&server);
+            let socket = socket(live, &server);
             all.push((server, role, socket));
         }
     }
@@ -50,7 +53,7 @@ pub async fn servers(
 
 fn forwards_to(root: &Root, stub: IpAddr) -> Result<Vec<Nameserver>, Gap> {
     let read = |path| -> Result<Vec<Nameserver>, Gap> {
-        let Some(file) = root.read_optional(path, Format::Unwatched)? else {
+        let Some(file) = root.read_optional(path, Watch::No)? else {
             return Ok(Vec::new());
         };
         Ok(host::nameservers(&file, &resolv_conf::parse(&file.text())).collect())
@@ -65,11 +68,11 @@ fn forwards_to(root: &Root, stub: IpAddr) -> Result<Vec<Nameserver>, Gap> {
     Ok([read("/etc/origin/node/resolv.conf")?, read("/run/dnsmasq/resolv.conf")?].concat())
 }
 
-fn socket(server: &Nameserver) -> SocketAddr {
+fn socket(live: &Live, server: &Nameserver) -> SocketAddr {
     let (IpAddr::V6(address), Some(zone)) = (server.address, &server.zone) else {
         return (server.address, PORT).into();
     };
-    let index = zone.parse().or_else(|_| nix::net::if_::if_nametoindex(zone.as_str()));
+    let index = zone.parse().ok().or_else(|| live.interface_index(zone));
     SocketAddrV6::new(address, PORT, 0, index.unwrap_or(0)).into()
 }
 

@@ -5,50 +5,49 @@ mod server;
 mod system;
 mod wire;
 
-use std::{net::IpAddr, time::Duration};
+use std::net::IpAddr;
 
 use futures_util::future::join_all;
 pub use system::system_lookup;
 use tokio::time::Instant;
 
 use super::Context;
-use crate::facts::{
-    Facts, Gap,
-    dns::{Dns, ResolverFile, is_domain},
-    host::Host,
+use crate::{
+    facts::{Facts, Topic, dns::Dns, host::Host},
+    model::{Gap, glibc::ResolverFile, names::is_domain},
 };
 
-/// How long a resolver may take over all of a run's questions.
-const PATIENCE: Duration = Duration::from_millis(2500);
+/// The share of a run's time that a resolver may take over all of its questions, in percent.
+const RESOLVER_SHARE: u32 = 50;
 
-pub async fn probe(context: &Context, known: &Facts) -> Result<Dns, Gap> {
+/// `topic` is `Dns` or `Ptr`.
+pub async fn probe(context: &Context, known: &Facts, topic: Topic) -> Result<Dns, Gap> {
     let host = known.host.get()?;
+    if topic == Topic::Ptr && !host.lacks_static_name() {
+        return Err(Gap::skip("the host's name is static"));
+    }
     let name = name(known, host);
     let deadline = context.network_deadline();
-    let (wanted, live) = (name.clone().ok(), context.root.is_live());
+    let (wanted, timeout) = (name.clone().ok(), context.share(RESOLVER_SHARE));
     let own = host.addresses.known().map_or(&[][..], Vec::as_slice);
 
     let servers = async {
-        if !live {
-            return Err(Gap::live_only());
-        }
+        let live = context.root.live()?;
         let resolver = host.resolver.get()?;
-        let servers = files::servers(context, resolver, own).await?;
+        let servers = files::servers(context, live, resolver, own).await?;
         let questions = questions(name.as_deref().ok(), known, host, resolver, own.to_vec());
-        let deadline = deadline.min(Instant::now() + PATIENCE);
+        let deadline = deadline.min(Instant::now() + timeout);
         let ask =
             |(listed, role, socket)| server::examine(listed, role, socket, &questions, deadline);
         Ok(join_all(servers.into_iter().map(ask)).await)
     };
     let system = async {
         let name = name.as_ref().map_err(Gap::clone)?;
-        if !live {
-            return Err(Gap::live_only());
-        }
-        system::ask(name, own, deadline.min(Instant::now() + PATIENCE)).await
+        let live = context.root.live()?;
+        system::ask(live, name, own, deadline.min(Instant::now() + timeout)).await
     };
     let files = context.read("the resolver's files", deadline, move |root| {
-        let hosts = wanted.map_or(Ok(Vec::new()), |name| files::hosts(root, &name));
+        let hosts = wanted.as_ref().map_or(Ok(Vec::new()), |name| files::hosts(root, name));
         Ok((hosts, files::without_dns(root)))
     });
     let (servers, system, files) = tokio::join!(servers, system, files);
@@ -71,7 +70,9 @@ fn name(known: &Facts, host: &Host) -> Result<String, Gap> {
     if name.parse::<IpAddr>().is_ok() {
         Err(Gap::skip("the node is named by its address"))
     } else if !is_domain(name) {
-        Err(Gap::skip("the node's name cannot stand in DNS; see kubelet.node-name"))
+        let why = "the node's name cannot stand in DNS";
+        let is_refused = known.kubelet.known().is_some();
+        Err(if is_refused { Gap::blocked("kubelet.node-name", why) } else { Gap::skip(why) })
     } else {
         Ok(name.to_ascii_lowercase())
     }

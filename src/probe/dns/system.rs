@@ -2,28 +2,35 @@
 
 use std::net::IpAddr;
 
-use dns_lookup::{AddrFamily, AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
+use dns_lookup::AddrFamily;
 use tokio::time::Instant;
 
 use crate::{
-    facts::{Gap, dns::Answer},
-    probe::stall,
+    facts::dns::Answer,
+    model::Gap,
+    root::{Live, stall},
 };
 
 const FEW_INTERFACES: usize = 16;
 
 /// A name's addresses by the system resolver; none if there is no such name.
-pub async fn system_lookup(name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
-    let answer = ask_with(name, deadline, |name| look_up(name, None)).await?;
+pub async fn system_lookup(live: &Live, name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
+    let live = live.clone();
+    let answer = ask_with(name, deadline, move |name| live.look_up(name, None)).await?;
     let failed = || Gap::unknown(format!("the system resolver fails to look up {name}"));
     answer.settled().map(<[_]>::to_vec).ok_or_else(failed)
 }
 
 /// For the name of this host, which has the addresses `own`.
-pub async fn ask(name: &str, own: &[IpAddr], deadline: Instant) -> Result<Answer<IpAddr>, Gap> {
-    let crowded = is_crowded(own);
-    let work = move |name: &str| match crowded.then(|| look_up(name, Some(AddrFamily::Inet))) {
-        None | Some(Answer::NoSuchName | Answer::NoRecord) => look_up(name, None),
+pub async fn ask(
+    live: &Live,
+    name: &str,
+    own: &[IpAddr],
+    deadline: Instant,
+) -> Result<Answer<IpAddr>, Gap> {
+    let (live, crowded) = (live.clone(), is_crowded(own));
+    let work = move |name: &str| match crowded.then(|| live.look_up(name, Some(AddrFamily::Inet))) {
+        None | Some(Answer::NoSuchName | Answer::NoRecord) => live.look_up(name, None),
         Some(answer) => answer,
     };
     ask_with(name, deadline, work).await
@@ -45,28 +52,10 @@ async fn ask_with(
     let (key, owned) = (format!("the system resolver for {name}"), name.to_owned());
     let work = move || Ok(stall::guard(&key, || Ok(look_up(&owned))).ok());
     // One message, whether this call hangs or an earlier one still does.
-    let answer = stall::blocking("a name", deadline, work).await.ok().flatten();
+    let answer = stall::blocking(name, deadline, work).await.ok().flatten();
     answer.ok_or_else(|| {
         Gap::unknown(format!("the system resolver gives no answer for {name} in time"))
     })
-}
-
-fn look_up(name: &str, family: Option<AddrFamily>) -> Answer<IpAddr> {
-    let (socktype, address) = (SockType::Stream.into(), family.map_or(0, Into::into));
-    let hints = AddrInfoHints { socktype, address, ..AddrInfoHints::default() };
-    match getaddrinfo(Some(name), None, Some(hints)) {
-        Ok(found) => {
-            let mut addresses: Vec<_> = found.flatten().map(|info| info.sockaddr.ip()).collect();
-            addresses.sort_unstable();
-            addresses.dedup();
-            Answer::Found(addresses)
-        }
-        Err(error) => match error.kind() {
-            LookupErrorKind::NoName => Answer::NoSuchName,
-            LookupErrorKind::NoData => Answer::NoRecord,
-            _ => Answer::Failure(error.to_string()),
-        },
-    }
 }
 
 #[cfg(test)]

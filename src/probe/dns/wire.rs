@@ -17,7 +17,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use crate::facts::dns::{Answer, normal_domain};
+use crate::{facts::dns::Answer, model::names::normal_domain};
 
 /// A packet may be lost, or a local stub in mid-restart. So a question goes out again after each of
 /// these.

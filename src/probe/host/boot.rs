@@ -2,12 +2,10 @@
 
 use super::{Os, cloud_init, systemd_release};
 use crate::{
-    facts::{
-        Gap, Located, Origin,
-        host::{boot::Inputs, is_placeholder},
-    },
-    probe::{Format, Root, units::Units},
-    syntax::hostname,
+    model::{Gap, hostname::Inputs, names::is_placeholder},
+    probe::systemd::units::Units,
+    root::{Root, Watch},
+    syntax::{Located, Origin, hostname},
 };
 
 pub const COMMAND_LINE: &str = "/proc/cmdline";
@@ -23,7 +21,7 @@ const PLATFORM_UNITS: [&str; 7] = [
 ];
 
 pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, Gap> {
-    let file = root.read_optional(COMMAND_LINE, Format::Unwatched)?;
+    let file = root.read_optional(COMMAND_LINE, Watch::No)?;
     let text = file.as_ref().map(|file| file.text()).unwrap_or_default();
     let values = |key| text.split_ascii_whitespace().rev().filter_map(move |w| w.strip_prefix(key));
     let valid = |name: &str| {
@@ -57,9 +55,9 @@ fn leased_name(root: &Root) -> Result<Option<String>, Gap> {
         ("/var/lib/dhcp", ".leases", "option host-name "),
         ("/var/lib/dhclient", "", "option host-name "),
     ] {
-        for name in root.list(directory, suffix, Format::Unwatched)? {
+        for name in root.list(directory, suffix, Watch::No)? {
             let path = format!("{directory}/{name}");
-            let Some(file) = root.read_optional(&path, Format::Unwatched)? else { continue };
+            let Some(file) = root.read_optional(&path, Watch::No)? else { continue };
             let text = file.text();
             let newest = text.lines().rev().find_map(|line| line.trim_start().strip_prefix(key));
             if let Some(read) = newest.and_then(|name| hostname::parse(name, hostname::RECENT)) {

@@ -5,9 +5,13 @@ use serde_json::Value as Json;
 
 use super::{Os, boot::COMMAND_LINE};
 use crate::{
-    facts::{Gap, Located, Origin, host::cloud_init::CloudInit},
-    probe::{Cause, File, Format, Root, units::Units},
-    syntax::yaml::{self, Node},
+    model::{Gap, cloud_init::CloudInit},
+    probe::systemd::units::Units,
+    root::{Cause, File, Root, Watch},
+    syntax::{
+        Format, Located, Origin,
+        yaml::{self, Node},
+    },
 };
 
 const STATE: &str = "/var/lib/cloud";
@@ -118,8 +122,7 @@ impl Seed {
     fn read(root: &Root) -> Result<Option<Self>, Gap> {
         for kind in ["nocloud", "nocloud-net"] {
             let directory = format!("{STATE}/seed/{kind}");
-            let Some(file) = optional(root, &format!("{directory}/meta-data"), Format::State)?
-            else {
+            let Some(file) = optional(root, &format!("{directory}/meta-data"), Watch::Wake)? else {
                 continue;
             };
             let Some(node) = document(&file)? else { continue };
@@ -143,8 +146,8 @@ struct Config(Vec<(String, Node)>);
 impl Config {
     fn read(root: &Root, seed: Option<&Seed>, command_line: &str) -> Result<Self, Gap> {
         let mut layers = Vec::new();
-        let mut add = |path: String, format, header: &str| -> Result<(), Gap> {
-            let Some(file) = optional(root, &path, format)? else { return Ok(()) };
+        let mut add = |path: String, watch, header: &str| -> Result<(), Gap> {
+            let Some(file) = optional(root, &path, watch)? else { return Ok(()) };
             let text = file.text();
             if text.starts_with(header)
                 && ["hostname", "fqdn", "datasource_list", "distro", "cloud_init_modules"]
@@ -160,15 +163,15 @@ impl Config {
         {
             match seed {
                 Some(seed) => {
-                    add(format!("{}/{seeded}", seed.directory), Format::State, "#cloud-config")?
+                    add(format!("{}/{seeded}", seed.directory), Watch::Wake, "#cloud-config")?
                 }
-                None => add(format!("{STATE}/instance/{cached}.txt"), Format::State, "")?,
+                None => add(format!("{STATE}/instance/{cached}.txt"), Watch::Wake, "")?,
             }
         }
         for name in root.list(DROP_INS, ".cfg", Format::Yaml)?.iter().rev() {
-            add(format!("{DROP_INS}/{name}"), Format::Yaml, "")?;
+            add(format!("{DROP_INS}/{name}"), Format::Yaml.into(), "")?;
         }
-        add("/etc/cloud/cloud.cfg".into(), Format::Yaml, "")?;
+        add("/etc/cloud/cloud.cfg".into(), Format::Yaml.into(), "")?;
         if let Some((_, inline)) = format!(" {command_line}").split_once(" cc:") {
             let inline = inline.split("end_cc").next().unwrap_or(inline).replace("\\n", "\n");
             let place = layers.iter().take_while(|(path, _)| path.starts_with(STATE)).count();
@@ -220,8 +223,8 @@ impl Config {
 }
 
 /// cloud-init passes over what is not a file.
-fn optional(root: &Root, path: &str, format: Format) -> Result<Option<File>, Gap> {
-    match root.read_optional(path, format) {
+fn optional(root: &Root, path: &str, watch: Watch) -> Result<Option<File>, Gap> {
+    match root.read_optional(path, watch) {
         Err(error) if matches!(error.cause, Cause::NotAFile(_)) => Ok(None),
         other => Ok(other?),
     }
@@ -236,10 +239,10 @@ fn document(file: &File) -> Result<Option<Node>, Gap> {
 }
 
 fn text(root: &Root, path: &str) -> Result<Option<String>, Gap> {
-    let text = optional(root, path, Format::Unwatched)?.map(|file| file.text().trim().to_owned());
+    let text = optional(root, path, Watch::No)?.map(|file| file.text().trim().to_owned());
     Ok(text.filter(|text| !text.is_empty()))
 }
 
 fn json(root: &Root, path: &str) -> Result<Option<Json>, Gap> {
-    Ok(optional(root, path, Format::Unwatched)?.and_then(|f| serde_json::from_slice(&f.bytes).ok()))
+    Ok(optional(root, path, Watch::No)?.and_then(|f| serde_json::from_slice(&f.bytes).ok()))
 }

@@ -3,12 +3,13 @@
 use std::net::IpAddr;
 
 use crate::{
-    facts::{Gap, host::Interface},
-    probe::{Format, Root},
+    facts::host::Interface,
+    model::Gap,
+    root::{Live, Root, Watch},
 };
 
 pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
-    let all = match if root.is_live() { live() } else { recorded(root) } {
+    let all = match root.live().map_or_else(|_| recorded(root), Live::addresses) {
         Ok(all) => all,
         Err(gap) => return (Err(gap), None),
     };
@@ -23,20 +24,9 @@ pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
     (Ok(all.into_iter().map(|(_, address)| address).collect()), main)
 }
 
-fn live() -> Result<Vec<(String, IpAddr)>, Gap> {
-    let all = nix::ifaddrs::getifaddrs()
-        .map_err(|error| Gap::unknown(format!("cannot list the host's addresses: {error}")))?;
-    let addressed = all.filter_map(|entry| {
-        let address = entry.address?;
-        let v4 = address.as_sockaddr_in().map(|v4| v4.ip().into());
-        Some((entry.interface_name, v4.or_else(|| Some(address.as_sockaddr_in6()?.ip().into()))?))
-    });
-    Ok(addressed.collect())
-}
-
 /// From a sosreport's `ip -o addr`.
 fn recorded(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
-    let file = root.read_optional("/sos_commands/networking/ip_-o_addr", Format::Unwatched)?;
+    let file = root.read_optional("/sos_commands/networking/ip_-o_addr", Watch::No)?;
     let file = file.ok_or_else(Gap::live_only)?;
     let entry = |line: &str| {
         let mut words = line.split_ascii_whitespace();
@@ -49,7 +39,7 @@ fn recorded(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
 fn default_route(root: &Root) -> Option<String> {
     // The columns of the interface, the prefix's length or mask, and the metric; the metric's base.
     let best = |path, [name, length, metric]: [usize; 3], radix| {
-        let file = root.read(path, Format::Unwatched).ok()?;
+        let file = root.read(path, Watch::No).ok()?;
         let route = |line: &str| {
             let words: Vec<_> = line.split_ascii_whitespace().collect();
             let (name, length) = (*words.get(name)?, words.get(length)?);

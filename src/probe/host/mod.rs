@@ -7,20 +7,18 @@ mod resolver;
 
 pub use resolver::{nameservers, search_list};
 
-use super::{Cause, Context, Format, Kind, Root, os};
+use super::os;
 use crate::{
     facts::{
-        Gap, Located,
+        Facts,
         host::{HOSTNAME, Host},
     },
-    syntax::hostname,
+    model::Gap,
+    root::{Cause, Root, Watch},
+    syntax::{Format, Located, hostname},
 };
 
-pub async fn probe(context: &Context) -> Result<Host, Gap> {
-    context.read("the host's files", context.files_deadline(), |root| Ok(read(root))).await
-}
-
-fn read(root: &Root) -> Host {
+pub fn read(root: &Root, _: &Facts) -> Result<Host, Gap> {
     // The DNS probe reads these two, and drift covers them without it.
     root.watch("/etc/hosts", Format::Hosts);
     root.watch("/etc/nsswitch.conf", Format::Nsswitch);
@@ -30,7 +28,7 @@ fn read(root: &Root) -> Host {
     let static_name = written.map(|written| written.map(|(name, _)| name));
     let (addresses, main_interface) = interfaces::read(root);
     let name = static_name.as_ref().ok().and_then(|name| Some(&*name.as_ref()?.value));
-    Host {
+    Ok(Host {
         kernel_name: kernel_name(root).into(),
         boot: boot::read(root, &os, name).into(),
         static_name: static_name.into(),
@@ -39,8 +37,7 @@ fn read(root: &Root) -> Host {
         main_interface,
         resolver: resolver::read(root, &os).into(),
         default_name: os.default_name,
-        copied_at: copied_at(root),
-    }
+    })
 }
 
 /// The kernel's name; in a copy that does not record it, the static one.
@@ -53,12 +50,11 @@ pub fn current_name(root: &Root) -> Result<String, Gap> {
 }
 
 fn kernel_name(root: &Root) -> Result<String, Gap> {
-    if root.is_live() {
-        let name = nix::unistd::gethostname().map_err(|e| Gap::unknown(format!("uname: {e}")))?;
-        return Ok(name.to_string_lossy().into_owned());
+    if let Ok(live) = root.live() {
+        return live.hostname();
     }
     for path in ["/proc/sys/kernel/hostname", "/sos_commands/host/hostname"] {
-        if let Some(file) = root.read_optional(path, Format::Unwatched)? {
+        if let Some(file) = root.read_optional(path, Watch::No)? {
             return Ok(file.text().trim().chars().take(hostname::MAX_LENGTH).collect());
         }
     }
@@ -89,7 +85,7 @@ fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
 }
 
 fn systemd_release(root: &Root) -> u32 {
-    os::systemd_release(root, &os::release(root))
+    os::systemd_release(root, &os::release(root).unwrap_or_default())
 }
 
 /// From `os-release`.
@@ -102,7 +98,7 @@ struct Os {
 
 impl Os {
     fn read(root: &Root) -> Self {
-        let fields = os::release(root);
+        let fields = os::release(root).unwrap_or_default();
         let get = |key| fields.get(key).map(String::as_str);
         let family = ["ID", "ID_LIKE"].into_iter().filter_map(get).flat_map(str::split_whitespace);
         let family: Vec<_> = family.map(str::to_owned).collect();
@@ -110,19 +106,4 @@ impl Os {
         let is_el7 = is_seven && family.iter().any(|id| id == "fedora" || id == "rhel");
         Self { family, is_el7, default_name: get("DEFAULT_HOSTNAME").map(str::to_owned) }
     }
-}
-
-/// The manifest gives local time, which is near enough to judge a certificate by.
-fn copied_at(root: &Root) -> Option<i64> {
-    use std::os::unix::fs::MetadataExt;
-    if root.kind() != Kind::Report {
-        return None;
-    }
-    let recorded = || {
-        let file = root.read("/sos_reports/manifest.json", Format::Unwatched).ok()?;
-        let manifest: serde_json::Value = serde_json::from_slice(&file.bytes).ok()?;
-        let time: jiff::civil::DateTime = manifest["start_time"].as_str()?.parse().ok()?;
-        Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_second())
-    };
-    recorded().or_else(|| Some(root.metadata("/sos_commands").ok()?.mtime()))
 }

@@ -2,12 +2,17 @@
 
 use super::Os;
 use crate::{
-    facts::{
+    model::{
         Gap,
-        dns::{IgnoredLine, Nameserver, RESOLV_CONF, ResolverFile, normal_domain},
+        glibc::{IgnoredLine, Nameserver, RESOLV_CONF, ResolverFile},
+        names::normal_domain,
     },
-    probe::{Cause, File, Format, Root, units},
-    syntax::resolv_conf::{self, MAX_NAMESERVERS, ResolvConf},
+    probe::systemd::units,
+    root::{Cause, File, Root},
+    syntax::{
+        Format,
+        resolv_conf::{self, MAX_NAMESERVERS, ResolvConf},
+    },
 };
 
 /// Eight times what the kubelet takes. A longer list is refused.
@@ -18,7 +23,7 @@ pub fn read(root: &Root, os: &Os) -> Result<ResolverFile, Gap> {
     let writer = "systemd-resolved.service";
     let disabled = target.as_ref().is_some_and(|path| path.starts_with("/run/systemd/resolve/"))
         && units::find(root, writer)?
-            .is_some_and(|unit| unit.masked || !unit.enabled && root.is_live());
+            .is_some_and(|unit| unit.masked || !unit.enabled && root.is_complete());
     let mut facts = ResolverFile {
         target,
         disabled_writer: disabled.then(|| writer.into()),
@@ -30,7 +35,7 @@ pub fn read(root: &Root, os: &Os) -> Result<ResolverFile, Gap> {
         Ok(file) => file,
         Err(error) => {
             return match error.cause {
-                Cause::Absent | Cause::NotCopied if !root.is_live() && !disabled => {
+                Cause::Absent | Cause::NotCopied if !root.is_complete() && !disabled => {
                     Err(Gap::skip(format!("this copy of the node has no {RESOLV_CONF}")))
                 }
                 Cause::Unseen(_) => Err(error.into()),

@@ -10,10 +10,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::{
-    config::Config,
-    probe::{Context, Root},
-};
+use crate::{config::Config, probe::Context, root::Root};
 
 /// A status that sends the head and half of the body, and then nothing.
 pub const STALL: u16 = 0;

@@ -23,7 +23,7 @@ use tokio::{
 };
 
 use super::dns::system_lookup;
-use crate::facts::Gap;
+use crate::root::Live;
 
 /// How long one of several addresses gets before the next is tried.
 const PER_ADDRESS: Duration = Duration::from_millis(1000);
@@ -126,8 +126,9 @@ impl Connection {
 async fn connect(host: &str, port: u16, deadline: Instant) -> Result<TcpStream, String> {
     let addresses = match host.parse::<IpAddr>() {
         Ok(address) => vec![address],
-        Err(_) => (system_lookup(host, deadline).await)
-            .map_err(|(Gap::Skip(why) | Gap::Unknown(why))| why)?,
+        Err(_) => {
+            (system_lookup(&Live::at("/"), host, deadline).await).map_err(|gap| gap.to_string())?
+        }
     };
     let (last, others) = addresses.split_last().ok_or("its name does not resolve")?;
     for address in others {

@@ -4,15 +4,15 @@ use std::{io, os::unix::fs::MetadataExt};
 
 use super::elf;
 use crate::{
-    facts::{Gap, Version},
-    probe::{Cause, Root},
+    model::{Gap, Version},
+    root::{Cause, Root},
 };
 
 /// The last few binaries, by device, inode, size and time of change.
 #[derive(Clone, Default)]
-pub struct Cache(Vec<([u64; 5], Option<Version>)>);
+pub struct Versions(Vec<([u64; 5], Option<Version>)>);
 
-impl Cache {
+impl Versions {
     /// Skips where there is no such file, or no version in it.
     pub fn version(&mut self, root: &Root, path: &str) -> Result<Version, Gap> {
         let found = root.with_file(path, |file, meta| {

@@ -7,13 +7,12 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use super::{
-    process::Process,
-    survey::{Survey, beside},
-};
+use super::process::Process;
 use crate::{
-    facts::{Gap, Version, kubelet::Kubelet},
-    probe::Format,
+    facts::kubelet::Kubelet,
+    model::{Gap, Version, path::beside},
+    probe::systemd::StartContext,
+    root::Watch,
     syntax::yaml::{self, Node, Value},
 };
 
@@ -29,23 +28,40 @@ pub struct AtStart {
 }
 
 impl AtStart {
+    /// By meaning, if the file was seen while it was still older than the process.
+    fn has_changed(
+        &mut self,
+        start: &StartContext,
+        path: &str,
+        modified: SystemTime,
+        is_newer: bool,
+    ) -> bool {
+        if let Some(&(time, before)) = self.digests.get(path) {
+            return time != modified && digest(start, path).is_some_and(|now| now != before);
+        }
+        if !is_newer && let Some(digest) = digest(start, path) {
+            self.digests.insert(path.to_owned(), (modified, digest));
+        }
+        is_newer
+    }
+
     /// The running version, as that of the binary on disk from when it was still the same file.
     /// `None` if it was replaced before we saw it.
     pub fn version(
         &mut self,
-        survey: &Survey,
+        start: &StartContext,
         process: &Process,
         kubelet: &Kubelet,
     ) -> Option<Result<Version, Gap>> {
-        let resolved = survey.root.resolve(&kubelet.program).ok()?;
+        let resolved = start.root.resolve(&kubelet.program).ok()?;
         // A package keeps a file's time of modification, but cannot keep that of its inode. A
         // running binary cannot be written to, so a new one changes its directory as well, which
         // `touch`, a new label and ostree's hard links do not.
         let is_newer = |path: &String| {
-            let Ok(meta) = survey.root.link_metadata(path) else { return false };
+            let Ok(meta) = start.root.link_metadata(path) else { return false };
             let changed = UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32);
             let directory =
-                survey.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
+                start.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
             is_after_start(changed, process)
                 && (meta.created().is_ok_and(|born| is_after_start(born, process))
                     || directory.is_none_or(|time| time + SLACK >= changed))
@@ -67,34 +83,35 @@ fn is_after_start(time: SystemTime, process: &Process) -> bool {
 }
 
 pub fn since(
-    survey: &Survey,
+    start: &StartContext,
     process: &Process,
     mut at_start: Option<&mut AtStart>,
 ) -> Vec<String> {
     if let Some(at_start) = at_start.as_mut().filter(|at_start| at_start.pid != process.pid) {
         **at_start = AtStart { pid: process.pid, ..AtStart::default() };
     }
-    let mut has_changed = |path: &String| {
-        let meta = survey.root.metadata(path).ok()?;
-        // rsync and packages give a new file an old time.
-        let modified = meta.modified().ok()?.max(meta.created().unwrap_or(UNIX_EPOCH));
-        let newer = is_after_start(modified, process);
-        let Some(AtStart { digests, .. }) = &mut at_start else { return Some(newer) };
-        match digests.get(path) {
-            Some(&(time, before)) => Some(time != modified && digest(survey, path)? != before),
-            None if newer => Some(true),
-            None => digests.insert(path.clone(), (modified, digest(survey, path)?)).and(None),
+    let mut changed = start.inputs.clone();
+    changed.retain(|path| {
+        let Some(modified) = modified(start, path) else { return false };
+        let is_newer = is_after_start(modified, process);
+        match &mut at_start {
+            Some(at_start) => at_start.has_changed(start, path, modified, is_newer),
+            None => is_newer,
         }
-    };
-    let mut changed: Vec<_> =
-        survey.inputs.iter().filter(|path| has_changed(path) == Some(true)).cloned().collect();
+    });
     let known = at_start.iter().flat_map(|at_start| at_start.digests.keys());
-    changed.extend(known.filter(|path| survey.root.exists(path) == Ok(false)).cloned());
+    changed.extend(known.filter(|path| start.root.exists(path) == Ok(false)).cloned());
     changed
 }
 
-fn digest(survey: &Survey, path: &str) -> Option<u64> {
-    let bytes = survey.root.read(path, Format::Unwatched).ok()?.bytes;
+fn modified(start: &StartContext, path: &str) -> Option<SystemTime> {
+    let meta = start.root.metadata(path).ok()?;
+    // rsync and packages give a new file an old time.
+    Some(meta.modified().ok()?.max(meta.created().unwrap_or(UNIX_EPOCH)))
+}
+
+fn digest(start: &StartContext, path: &str) -> Option<u64> {
+    let bytes = start.root.read(path, Watch::No).ok()?.bytes;
     let mut hasher = DefaultHasher::new();
     match yaml::parse(&bytes) {
         Ok(node) if !node.entries().is_empty() => feed(&node, &mut hasher),

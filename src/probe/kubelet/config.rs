@@ -1,19 +1,16 @@
 //! The files that the kubelet's command line names.
 
-use super::{
-    Word,
-    service::Service,
-    survey::{Survey, beside, broken, past_limit},
-};
 use crate::{
-    facts::{
+    facts::kubelet::Kubelet,
+    model::{
         Gap,
-        kubelet::{
-            Kubelet,
-            settings::{CommandLine, ConfigFile},
-        },
+        kubelet::{CommandLine, ConfigFile},
+        path::beside,
+        systemd::Service,
     },
-    probe::Format,
+    probe::systemd::StartContext,
+    root::Watch,
+    syntax::{Format, Located},
 };
 
 /// Of the directories under `--config-dir`.
@@ -29,63 +26,70 @@ const REQUIRED: [(&str, &str, &str); 4] = [
 
 /// The config files in the order that they apply, and why some of them could not be had.
 pub fn read(
-    survey: &mut Survey,
+    start: &mut StartContext,
     service: &Service,
     command: &CommandLine,
 ) -> (Vec<ConfigFile>, Option<Gap>) {
     let path = |name| {
         let flag = command.get(name).filter(|flag| !flag.value.is_empty())?;
-        Some(Word { value: service.absolute(&flag.value), ..flag })
+        Some(Located { value: service.absolute(&flag.value), ..flag })
     };
     let (mut paths, mut configs, mut gap) = (Vec::from_iter(path("config")), Vec::new(), None);
     if let Some(directory) = path("config-dir") {
-        gap = match survey.root.metadata(&directory.value) {
-            Ok(_) => walk(survey, &directory, 0, &mut paths).err(),
-            Err(error) => Some(survey.lacks("config directory", error, &directory.origin)),
+        gap = match start.root.metadata(&directory.value) {
+            Ok(_) => walk(start, &directory, 0, &mut paths).err(),
+            Err(error) => Some(start.lacks("config directory", error, &directory.origin)),
         };
     }
-    for Word { value: path, origin } in paths {
-        match survey.need("config file", &path, Format::Yaml, &origin) {
+    for Located { value: path, origin } in paths {
+        match start.need("config file", &path, Format::Yaml, &origin) {
             Ok(file) => {
                 let config = ConfigFile::parse(&path, &file.bytes);
-                gap = gap.or(config.content.as_ref().err().map(|_| broken()));
+                gap = gap.or(config.content.as_ref().err().map(|_| start.flaws.blocked.clone()));
                 configs.push(config);
-                survey.inputs.push(path);
+                start.inputs.push(path);
             }
             Err(missing) => gap = Some(missing),
         }
     }
     let provider = command.get("cloud-provider").map(|flag| flag.value).unwrap_or_default();
-    if let Some(file) = path("cloud-config").filter(|_| !matches!(&*provider, "" | "external")) {
+    if !matches!(&*provider, "" | "external")
+        && let Some(file) = path("cloud-config")
+    {
         // The files of Azure and OpenStack have checks of their own.
         if matches!(&*provider, "aws" | "gce" | "vsphere") {
-            survey.root.watch(&file.value, Format::State);
-            if let Err(error) = survey.root.metadata(&file.value) {
-                survey.lacks("cloud config", error, &file.origin);
+            start.root.watch(&file.value, Watch::Wake);
+            if let Err(error) = start.root.metadata(&file.value) {
+                start.lacks("cloud config", error, &file.origin);
             }
         }
-        survey.inputs.push(file.value);
+        start.inputs.push(file.value);
     }
     (configs, gap)
 }
 
 /// Collects `*.conf` as Go's `WalkDir` meets them: by name, and into no linked directory.
-fn walk(survey: &Survey, directory: &Word, depth: usize, paths: &mut Vec<Word>) -> Result<(), Gap> {
-    let (root, base) = (survey.root, directory.value.trim_end_matches('/'));
-    let names = root.list(base, "", Format::Unwatched)?;
+fn walk(
+    start: &StartContext,
+    directory: &Located<String>,
+    depth: usize,
+    paths: &mut Vec<Located<String>>,
+) -> Result<(), Gap> {
+    let (root, base) = (start.root, directory.value.trim_end_matches('/'));
+    let names = root.list(base, "", Watch::No)?;
     root.list(base, ".conf", Format::Yaml)?;
     for name in names {
         if depth > MAX_DEPTH || paths.len() > MAX_FILES {
-            return Err(past_limit(
+            return Err(Gap::past_limit(
                 base,
                 format!("it is past {MAX_DEPTH} levels or {MAX_FILES} files"),
             ));
         }
-        let entry = Word { value: format!("{base}/{name}"), origin: directory.origin.clone() };
+        let entry = Located { value: format!("{base}/{name}"), origin: directory.origin.clone() };
         if root.metadata(&entry.value).is_ok_and(|meta| meta.is_dir())
             && root.link_target(&entry.value)?.is_none()
         {
-            walk(survey, &entry, depth + 1, paths)?;
+            walk(start, &entry, depth + 1, paths)?;
         } else if name.ends_with(".conf") {
             paths.push(entry);
         }
@@ -99,27 +103,35 @@ pub fn named_file(
     kubelet: &Kubelet,
     flag: &str,
     key: &str,
-) -> Result<Option<Word>, Gap> {
+) -> Result<Option<Located<String>>, Gap> {
     let by_flag = kubelet.flag(flag).is_ok_and(|flag| flag.is_some());
-    Ok(kubelet.setting(flag, key)?.map(|Word { value, origin }| {
-        let value = match by_flag {
-            _ if value.is_empty() => value,
-            true => service.absolute(&value),
-            false => beside(&origin.path, &value),
+    Ok(kubelet.setting(flag, key)?.map(|Located { value, origin }| {
+        let value = if value.is_empty() {
+            value
+        } else if by_flag {
+            service.absolute(&value)
+        } else {
+            beside(&origin.path, &value)
         };
-        Word { value, origin }
+        Located { value, origin }
     }))
 }
 
 /// Notes keys and certificates that are not there. A copy may have been cleared of them.
-pub fn require_files(survey: &mut Survey, service: &Service, kubelet: &Kubelet) {
-    for (what, flag, key) in REQUIRED.iter().filter(|_| survey.root.is_live()) {
-        let Ok(Some(Word { value: path, origin })) = named_file(service, kubelet, flag, key) else {
+pub fn require_files(start: &mut StartContext, service: &Service, kubelet: &Kubelet) {
+    if !start.root.is_complete() {
+        return;
+    }
+    for (what, flag, key) in REQUIRED {
+        let Ok(Some(Located { value: path, origin })) = named_file(service, kubelet, flag, key)
+        else {
             continue;
         };
-        if let Some(error) = survey.root.metadata(&path).err().filter(|_| !path.is_empty()) {
-            survey.root.watch(&path, Format::State);
-            survey.lacks(what, error, &origin);
+        if !path.is_empty()
+            && let Err(error) = start.root.metadata(&path)
+        {
+            start.root.watch(&path, Watch::Wake);
+            start.lacks(what, error, &origin);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::{collections::BinaryHeap, io, os::unix::fs::FileExt};
 
-use crate::facts::Version;
+use crate::model::Version;
 
 const MAX_DATA: u64 = 8 << 20;
 const MAX_TRIES: usize = 128;

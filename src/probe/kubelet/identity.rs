@@ -4,56 +4,54 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use x509_parser::pem::Pem;
 
-use super::{
-    Word,
-    launch::Launch,
-    process::Process,
-    service::Service,
-    survey::{Survey, beside},
-};
+use super::{launch::Launch, process::Process};
 use crate::{
-    facts::{
-        Gap, Origin,
-        kubelet::{Certificate, Kubelet, NameSource, NodeName, Subject, settings::CommandLine},
-    },
-    probe::{Cause, File, Format, ReadError, Root},
-    syntax::{SyntaxError, hostname, kubeconfig::current, yaml::Node},
+    facts::kubelet::{Certificate, Kubelet, NameSource, NodeName, Subject},
+    model::{Gap, kubelet::CommandLine, path::beside, systemd::Service},
+    probe::systemd::StartContext,
+    root::{Cause, File, ReadError, Root},
+    syntax::{Format, Located, Origin, SyntaxError, hostname, kubeconfig::current, yaml::Node},
 };
 
-pub fn fill(survey: &mut Survey, service: &Service, launch: &Launch, kubelet: &mut Kubelet) {
-    let path = |flag: Word| Word { value: service.absolute(&flag.value), ..flag };
+pub fn fill(start: &mut StartContext, service: &Service, launch: &Launch, kubelet: &mut Kubelet) {
+    let path = |flag: Located<String>| Located { value: service.absolute(&flag.value), ..flag };
     let kubeconfig = kubelet.flag("kubeconfig").map(|flag| flag.map(path));
     kubelet.kubeconfig = kubeconfig.clone().ok().flatten().map(|flag| flag.value);
     let certificate = match (&launch.certificate, kubeconfig) {
-        (Some(path), _) => match survey.root.read_optional(path, Format::Certificate) {
+        (Some(path), _) => match start.root.read_optional(path, Format::Certificate) {
             Ok(file) => file.map(|file| of_file(&file)).ok_or_else(not_joined),
             Err(error) => Err(error.into()),
         },
-        (None, Ok(Some(kubeconfig))) => certificate(survey, service, kubelet, &kubeconfig),
+        (None, Ok(Some(kubeconfig))) => certificate(start, service, kubelet, &kubeconfig),
         (None, Ok(None)) => Err(Gap::skip("the kubelet runs on its own, with no kubeconfig")),
         (None, Err(gap)) => Err(gap),
     };
     kubelet.certificate = certificate.into();
     let name = |certificate: &Certificate| certificate.content.as_ref().ok()?.node_name.clone();
     kubelet.certified_name = kubelet.certificate.if_any().map(|found| found.and_then(name)).into();
-    kubelet.node_name = node_name(survey, launch, kubelet).into();
+    kubelet.node_name = node_name(start, service, launch, kubelet).into();
 }
 
 fn not_joined() -> Gap {
     Gap::skip("the node has no client certificate yet")
 }
 
-fn node_name(survey: &Survey, launch: &Launch, kubelet: &Kubelet) -> Result<NodeName, Gap> {
+fn node_name(
+    start: &StartContext,
+    service: &Service,
+    launch: &Launch,
+    kubelet: &Kubelet,
+) -> Result<NodeName, Gap> {
     let (name, source) = match kubelet.flag("hostname-override")? {
         // `%H` pins nothing: it follows the hostname.
         Some(flag)
-            if survey.hostname_used_at.contains(&flag.origin)
-                && survey.hostname.as_ref() == Ok(&flag.value) =>
+            if service.hostname_used_at.contains(&flag.origin)
+                && start.systemd.hostname.as_ref() == Ok(&flag.value) =>
         {
             (flag.value, NameSource::Hostname)
         }
         Some(flag) => (flag.value, NameSource::Override(flag.origin)),
-        None => (survey.hostname.clone()?, NameSource::Hostname),
+        None => (start.systemd.hostname.clone()?, NameSource::Hostname),
     };
     let name = name.trim().to_lowercase() + &launch.name_suffix.clone()?;
     let provider = kubelet.flag("cloud-provider").ok().flatten();
@@ -68,24 +66,28 @@ fn node_name(survey: &Survey, launch: &Launch, kubelet: &Kubelet) -> Result<Node
 
 /// The kernel does not say when its name changed. A static name that is older than the process,
 /// and is still the kernel's, was the kernel's then.
-pub fn name_at_start(survey: &Survey, process: &Process, command: &CommandLine) -> Option<String> {
+pub fn name_at_start(
+    start: &StartContext,
+    process: &Process,
+    command: &CommandLine,
+) -> Option<String> {
     if let Some(flag) = command.get("hostname-override").filter(|flag| !flag.value.is_empty()) {
         return Some(flag.value.trim().to_lowercase());
     }
-    let file = survey.root.read("/etc/hostname", Format::Hostname).ok()?;
-    let name = hostname::parse(&file.text(), survey.systemd)?.name;
-    let settled =
-        file.meta.modified().ok()? < process.started && survey.hostname.as_ref() == Ok(&name);
+    let file = start.root.read("/etc/hostname", Format::Hostname).ok()?;
+    let name = hostname::parse(&file.text(), start.systemd.release)?.name;
+    let settled = file.meta.modified().ok()? < process.started
+        && start.systemd.hostname.as_ref() == Ok(&name);
     (settled && !command.flags.is_empty()).then(|| name.to_lowercase())
 }
 
 fn certificate(
-    survey: &mut Survey,
+    start: &mut StartContext,
     service: &Service,
     kubelet: &Kubelet,
-    kubeconfig: &Word,
+    kubeconfig: &Located<String>,
 ) -> Result<Certificate, Gap> {
-    let root = survey.root;
+    let root = start.root;
     let flag = |name| kubelet.flag(name).ok().flatten().map(|flag| service.absolute(&flag.value));
     let can_bootstrap =
         || flag("bootstrap-kubeconfig").is_some_and(|path| root.exists(&path) != Ok(false));
@@ -99,9 +101,9 @@ fn certificate(
             return rotated()?.map(|f| of_file(&f)).ok_or(error.into());
         }
         Err(error) if error.is_missing() && can_bootstrap() => return Err(not_joined()),
-        Err(error) => return Err(survey.lacks("kubeconfig", error, &kubeconfig.origin)),
+        Err(error) => return Err(start.lacks("kubeconfig", error, &kubeconfig.origin)),
     };
-    let document = survey.yaml("the kubelet", &file)?;
+    let document = start.yaml("the kubelet", &file)?;
     let cluster = |key| {
         current(&document, "cluster")?
             .get(key)
@@ -113,14 +115,15 @@ fn certificate(
         return Err(if can_bootstrap() {
             not_joined()
         } else {
-            survey.rejected("the kubelet", &file.path, error)
+            start.flaws.rejected("the kubelet", &file.path, error)
         });
     }
-    if let Some(node) =
-        cluster("certificate-authority").filter(|_| root.is_live() && !can_bootstrap())
+    if let Some(node) = cluster("certificate-authority")
+        && root.is_complete()
+        && !can_bootstrap()
         && let Err(error) = root.metadata(&beside(&file.path, node.as_str().unwrap_or_default()))
     {
-        survey.lacks("cluster CA", error, &file.origin(node.line));
+        start.lacks("cluster CA", error, &file.origin(node.line));
     }
     let named = named_certificate(root, &file, &document, can_bootstrap);
     let rotates = kubelet.switch("rotate-certificates", "rotateCertificates") == Ok(Some(true));
@@ -132,7 +135,7 @@ fn certificate(
     // Where that has expired, it turns to its bootstrap kubeconfig.
     let is_needed =
         flag("bootstrap-kubeconfig").is_some_and(|path| root.would_hold(&path)) && !can_bootstrap();
-    let needed_at_start = named.ok().filter(|_| is_needed).map(Box::new);
+    let needed_at_start = if is_needed { named.ok().map(Box::new) } else { None };
     Ok(Certificate { needed_at_start, ..of_file(&file) })
 }
 
@@ -156,15 +159,13 @@ fn named_certificate(
     };
     let key = field("client-key").map(|(key, _)| beside(&file.path, key));
     let read = root.read(&beside(&file.path, path), Format::Certificate).and_then(|file| {
-        let absent = |error: &ReadError| error.cause == Cause::Absent && root.is_live();
+        let absent = |error: &ReadError| error.cause == Cause::Absent && root.is_complete();
         key.and_then(|key| root.metadata(&key).err().filter(absent)).map_or(Ok(file), Err)
     });
     match read {
         Ok(file) => Ok(of_file(&file)),
         Err(error) if error.cause == Cause::Absent && can_bootstrap() => Err(not_joined()),
-        Err(error) if matches!(error.cause, Cause::Absent | Cause::NotAFile(_)) => {
-            Ok(Certificate::new(origin, Err(error.to_string())))
-        }
+        Err(error) if error.is_fault() => Ok(Certificate::new(origin, Err(error.to_string()))),
         Err(error) => Err(error.into()),
     }
 }

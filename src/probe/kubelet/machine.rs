@@ -1,33 +1,24 @@
 //! What the kubelet holds its settings against at its start.
 
-use super::service::Service;
 use crate::{
-    facts::{
-        Located, Origin,
-        kubelet::{Machine, Settings, settings::go},
+    model::{
+        kubelet::{Machine, Settings, go},
+        systemd::Service,
     },
-    probe::{Format, Root, host::interfaces},
-    syntax::yaml,
+    probe::{host::interfaces, procfs},
+    root::Root,
+    syntax::{Located, Origin, yaml},
 };
 
 /// Only cgroup v1 mounts a directory for each controller.
 const V1_CONTROLLER: &str = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
 
-/// In bytes.
-pub fn memory(root: &Root) -> Option<u64> {
-    let file = root.read("/proc/meminfo", Format::Unwatched).ok()?;
-    let text = file.text();
-    let kib = text.strip_prefix("MemTotal:")?.split_whitespace().next()?;
-    kib.parse::<u64>().ok()?.checked_mul(1024)
-}
-
 pub fn read(root: &Root, service: &Service, settings: &Settings) -> Machine {
-    let text = |path: &str| Some(root.read(path, Format::Unwatched).ok()?.text().into_owned());
+    let text = |path: &str| procfs::text(root, path);
     let directory = settings.command.get("root-dir").map(|flag| flag.value);
     let policy = |name: &str| {
         // Some units delete the state before each start, as OpenShift's does.
-        let mut steps = service.before.iter().flat_map(|step| &step.words);
-        if steps.any(|word| word.value.contains("_state")) {
+        if service.words_before().any(|word| word.contains("_state")) {
             return None;
         }
         let path = format!("{}/{name}", directory.as_deref().unwrap_or("/var/lib/kubelet"));
@@ -44,7 +35,7 @@ pub fn read(root: &Root, service: &Service, settings: &Settings) -> Machine {
             && text("/proc/sys/net/ipv4/ip_nonlocal_bind").is_none_or(|on| on.trim() == "0")
     });
     Machine {
-        memory: memory(root),
+        memory: procfs::memory(root),
         cpus: text("/sys/devices/system/cpu/online").map(|list| list.trim().into()),
         cgroup_v1: (root.exists(V1_CONTROLLER) == Ok(true)).then(|| Origin::file("/sys/fs/cgroup")),
         lacks_address,

@@ -4,98 +4,97 @@ mod binary;
 mod changes;
 mod config;
 mod elf;
-mod environment;
 mod identity;
 mod launch;
 mod machine;
-mod platform;
-mod process;
+pub(super) mod process;
 mod resolver;
-mod service;
-mod setting;
-mod specifiers;
-mod survey;
-mod swap;
+mod unit;
 mod version;
-mod wrapper;
-mod zram;
 
-use environment::Environment;
 use launch::Launch;
-use platform::Found;
-pub use process::start_time;
-use service::Service;
-use survey::Survey;
 
-use super::{Context, cloud};
-use crate::facts::{
-    Gap, Located, Platform, Version,
-    kubelet::{Comparable, Kubelet, Running, Settings, settings::CommandLine},
+use super::{cloud, context::Context, systemd::StartContext};
+use crate::{
+    facts::{
+        Facts,
+        installation::Installation,
+        kubelet::{Comparable, Kubelet, Running},
+    },
+    model::{
+        Gap, Version,
+        kubelet::{CommandLine, Settings},
+        path::file_name,
+    },
+    platform::Platform,
+    root::Root,
+    syntax::{Located, Origin},
 };
 
-/// A word of a command line, and where it was written.
-type Word = Located<String>;
-
+/// What only an earlier run can know.
 #[derive(Clone, Default)]
-pub struct Memory {
-    binaries: binary::Cache,
+pub struct Cache {
+    binaries: binary::Versions,
     at_start: changes::AtStart,
 }
 
-pub async fn probe(
-    context: &Context,
-    memory: &mut Memory,
-    platform: &mut Platform,
-) -> Result<Kubelet, Gap> {
-    let (mut kept, given, daemon) = (memory.clone(), context.kubelet_version, context.daemon);
-    let kubelet;
-    let reading = context.read("the kubelet's files", context.files_deadline(), move |root| {
-        let mut survey = Survey::new(root)?;
-        let found = platform::find(&survey)?;
-        let kubelet = describe(&mut survey, &found, &mut kept, given, daemon);
-        Ok((found.profile.platform, kubelet, kept))
-    });
-    (*platform, kubelet, *memory) = reading.await?;
+pub async fn probe(context: &Context, known: &Facts, cache: &mut Cache) -> Result<Kubelet, Gap> {
+    let installation = known.installation.get()?.clone();
+    installation.kubelet_unit()?;
+    let (before, given, daemon) = (cache.clone(), context.kubelet_version, context.daemon);
+    let read = move |root: &Root| {
+        let mut after = before.clone();
+        Ok((describe(root, &installation, &mut after, given, daemon), after))
+    };
+    let (kubelet, after) =
+        context.read("the kubelet's files", context.files_deadline(), read).await?;
+    *cache = after;
     kubelet
 }
 
 fn describe(
-    survey: &mut Survey,
-    found: &Found,
-    memory: &mut Memory,
+    root: &Root,
+    installation: &Installation,
+    cache: &mut Cache,
     given: Option<Version>,
     daemon: bool,
 ) -> Result<Kubelet, Gap> {
-    let profile = found.profile;
-    let service = Service::load(survey, found);
-    let launch = service.as_ref().map_err(Gap::clone).and_then(|service| {
-        let environment = Environment::of(survey, service)?;
-        (profile.launch)(survey, service, environment)
-    });
+    let (platform, unit) = (installation.platform, installation.kubelet_unit()?);
+    let start =
+        &mut StartContext::new(root, Gap::blocked("kubelet.args", "the kubelet cannot start"))?;
+    let service = unit::service(start, unit);
+    let launch = service
+        .as_ref()
+        .map_err(Gap::clone)
+        .and_then(|service| Launch::of(start, platform.kubelet.launcher, service));
     let service = service.unwrap_or_default();
     let program = launch.as_ref().map_or("/usr/bin/kubelet", |launch| &launch.program);
-    let version = version::on_disk(survey, profile, program, given, &mut memory.binaries);
+    let version = version::on_disk(start, platform, program, given, &mut cache.binaries);
     let mut kubelet = Kubelet {
-        unit: found.name.clone(),
-        enabled: found.starts_at_boot(survey).into(),
-        vendor_build: matches!(profile.platform, Platform::OpenShift3 | Platform::OpenShift4),
+        unit: unit.name.clone(),
+        enabled: unit::starts_at_boot(&start.units, platform, unit).into(),
+        vendor_build: platform.kubelet.vendor_build,
         program: program.to_owned(),
         version: version.into(),
-        flags_gap: survey.flags_gap.take(),
-        machine_cloud: cloud::from_dmi(survey.root),
-        cloud_file: (profile.cloud_file)(survey.root),
+        flags_gap: start.flags_gap.take(),
+        machine_cloud: cloud::from_dmi(start.root),
+        cloud_file: cloud_file(root, platform),
+        turns_swap_off: service
+            .words_before()
+            .flat_map(|word| word.split(' '))
+            .any(|word| file_name(word) == "swapoff"),
         ..Kubelet::default()
     };
     let launch = match launch {
         Ok(Launch { disabled: true, .. }) => return Err(Gap::skip("this server runs no kubelet")),
         Ok(launch) => {
             let command = CommandLine::parse(&launch.words, kubelet.version.known().copied());
-            let (configs, gap) = config::read(survey, &service, &command);
-            survey.inputs.retain(|path| !launch.rewritten.iter().any(|own| path.starts_with(own)));
+            let (configs, gap) = config::read(start, &service, &command);
+            start.inputs.retain(|path| !launch.rewritten.iter().any(|own| path.starts_with(own)));
             let environment = launch.environment.clone();
             (kubelet.next, kubelet.config_gap) =
                 (Ok(Settings { command, configs, environment }).into(), gap);
-            config::require_files(survey, &service, &kubelet);
+            config::require_files(start, &service, &kubelet);
             launch
         }
         Err(gap) => {
@@ -104,31 +103,36 @@ fn describe(
         }
     };
     kubelet.has_launcher = launch.comparable != Comparable::Wholly;
-    let machine = kubelet.next.known().map(|next| machine::read(survey.root, &service, next));
+    let machine = kubelet.next.known().map(|next| machine::read(start.root, &service, next));
     kubelet.machine = machine.unwrap_or_default();
-    identity::fill(survey, &service, &launch, &mut kubelet);
-    kubelet.resolver = resolver::read(survey, profile, &service, &launch, &kubelet).into();
-    kubelet.swap = swap::read(survey, profile, &service, &kubelet).into();
-    let process = process::find(survey.root, &found.name, service.slice.as_deref());
-    let running = |process| running(survey, process, &launch, &kubelet, memory, daemon);
+    identity::fill(start, &service, &launch, &mut kubelet);
+    kubelet.resolver = resolver::read(start, platform, &service, &launch, &kubelet).into();
+    let process = process::find(start.root, &unit.name, service.slice.as_deref());
+    let running = |process| running(start, process, &launch, &kubelet, cache, daemon);
     kubelet.running = process.map(|process| process.map(running)).into();
-    kubelet.flaws = std::mem::take(&mut survey.flaws);
+    kubelet.flaws = std::mem::take(&mut start.flaws.list);
     Ok(kubelet)
 }
 
+fn cloud_file(root: &Root, platform: &Platform) -> Option<Located<String>> {
+    let mut configs = platform.cloud.meant_for_kubelet.iter();
+    let config = configs.find(|config| root.exists(config.path) == Ok(true))?;
+    Some(Located { value: config.provider.into(), origin: Origin::file(config.path) })
+}
+
 fn running(
-    survey: &Survey,
+    start: &StartContext,
     process: process::Process,
     launch: &Launch,
     kubelet: &Kubelet,
-    memory: &mut Memory,
+    cache: &mut Cache,
     daemon: bool,
 ) -> Running {
-    let mut changed = changes::since(survey, &process, daemon.then_some(&mut memory.at_start));
+    let mut changed = changes::since(start, &process, daemon.then_some(&mut cache.at_start));
     // `/proc/PID/exe` needs CAP_SYS_PTRACE, which the service does without.
-    let version = memory.binaries.version(survey.root, &format!("/proc/{}/exe", process.pid));
+    let version = cache.binaries.version(start.root, &format!("/proc/{}/exe", process.pid));
     let version = version.or_else(|_| {
-        memory.at_start.version(survey, &process, kubelet).unwrap_or_else(|| {
+        cache.at_start.version(start, &process, kubelet).unwrap_or_else(|| {
             changed.push(kubelet.program.clone());
             Err(Gap::skip("its binary has been replaced"))
         })
@@ -138,6 +142,6 @@ fn running(
         (None, Some(next)) if changed.is_empty() => (next.command.clone(), Comparable::Not),
         (None, _) => (CommandLine::default(), Comparable::Not),
     };
-    let node_name = identity::name_at_start(survey, &process, &command);
+    let node_name = identity::name_at_start(start, &process, &command);
     Running { pid: process.pid, command, comparable, version: version.into(), node_name, changed }
 }

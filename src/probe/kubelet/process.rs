@@ -1,22 +1,19 @@
 //! Finds the running kubelet: in its service's cgroup, and only failing that in all of `/proc`.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use nix::time::{ClockId, clock_gettime};
-
-use super::{Word, launch::locate, survey::file_name};
+use super::launch::locate;
 use crate::{
-    facts::{Gap, Origin},
-    probe::{Format, Root},
+    model::{Gap, path::file_name, systemd::Word},
+    platform,
+    probe::procfs::{processes, start_time, text},
+    root::Root,
+    syntax::Origin,
 };
 
 /// cgroup v2, then the two places of systemd's tree beside v1.
 const HIERARCHIES: [&str; 3] =
     ["/sys/fs/cgroup", "/sys/fs/cgroup/systemd", "/sys/fs/cgroup/unified"];
-/// Programs that hold a kubelet, and show none of its flags.
-const HOSTS: [&str; 4] = ["openshift", "k3s", "k3s-agent", "k3s-server"];
-/// The unit of times in `/proc`, on every architecture that runs Kubernetes.
-const TICK: Duration = Duration::from_millis(10);
 
 pub struct Process {
     pub pid: u32,
@@ -25,14 +22,8 @@ pub struct Process {
     pub arguments: Option<Vec<Word>>,
 }
 
-fn text(root: &Root, path: &str) -> Option<String> {
-    Some(root.read(path, Format::Unwatched).ok()?.text().into_owned())
-}
-
 pub fn find(root: &Root, unit: &str, slice: Option<&str>) -> Result<Option<Process>, Gap> {
-    if !root.is_live() {
-        return Err(Gap::live_only());
-    }
+    root.live()?;
     // `a-b.slice` lies inside `a.slice`.
     let slice = slice.unwrap_or("system.slice");
     let parents: String =
@@ -53,24 +44,19 @@ pub fn find(root: &Root, unit: &str, slice: Option<&str>) -> Result<Option<Proce
 
 /// The kubelet may have moved itself to another cgroup, or run under a unit of another name.
 pub fn scan(root: &Root) -> Result<Option<Process>, Gap> {
-    let is_daemon = |pid: &&String| {
-        let named = |name: String| {
-            matches!(name.trim_end(), "kubelet" | "hyperkube") || HOSTS.contains(&name.trim_end())
-        };
-        // Not one that somebody runs by hand, nor one in a container.
-        let of_init = |status: String| {
-            let nested = |line: &str| line.starts_with("NSpid:") && line.matches('\t').count() > 1;
-            status.lines().any(|line| line == "PPid:\t1") && !status.lines().any(nested)
-        };
-        pid.starts_with(|c: char| c.is_ascii_digit())
-            && text(root, &format!("/proc/{pid}/comm")).is_some_and(named)
-            && text(root, &format!("/proc/{pid}/status")).is_some_and(of_init)
+    // Not one that somebody runs by hand, nor one in a container.
+    let is_child_of_init = |status: String| {
+        let nested = |line: &str| line.starts_with("NSpid:") && line.matches('\t').count() > 1;
+        status.lines().any(|line| line == "PPid:\t1") && !status.lines().any(nested)
     };
-    Ok(root
-        .list("/proc", "", Format::Unwatched)?
-        .iter()
-        .filter(is_daemon)
-        .find_map(|pid| inspect(root, pid)))
+    let mut pids =
+        processes(root, |name| matches!(name, "kubelet" | "hyperkube") || holds_kubelet(name))?;
+    pids.retain(|pid| text(root, &format!("/proc/{pid}/status")).is_some_and(is_child_of_init));
+    Ok(pids.iter().find_map(|pid| inspect(root, pid)))
+}
+
+fn holds_kubelet(program: &str) -> bool {
+    platform::ALL.iter().any(|platform| platform.kubelet.held_by.contains(&program))
 }
 
 /// The service that a process belongs to.
@@ -87,15 +73,8 @@ fn inspect(root: &Root, pid: &str) -> Option<Process> {
     let program = file_name(words.first()?.value.split(' ').next()?);
     let arguments = match locate(&words) {
         Some((binary, arguments)) if std::ptr::eq(binary, &words[0]) => Some(arguments.to_vec()),
-        _ if HOSTS.contains(&program) => None,
+        _ if holds_kubelet(program) => None,
         _ => return None,
     };
     Some(Process { pid: pid.parse().ok()?, started: start_time(root, pid)?, arguments })
-}
-
-pub fn start_time(root: &Root, pid: &str) -> Option<SystemTime> {
-    let stat = text(root, &format!("/proc/{pid}/stat"))?;
-    let ticks: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
-    let uptime = Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?);
-    Some(SystemTime::now() - uptime.saturating_sub(TICK.mul_f64(ticks as f64)))
 }

@@ -1,13 +1,13 @@
 //! The resolver file that the kubelet gives to pods.
 
-use super::{Word, config, launch::Launch, platform::Profile, service::Service, survey::Survey};
+use super::{config, launch::Launch};
 use crate::{
-    facts::{
-        Gap, Located, Origin,
-        kubelet::{Kubelet, Resolver},
-    },
-    probe::{Cause, File, Format},
-    syntax::numbered,
+    facts::kubelet::{Kubelet, Resolver},
+    model::{Gap, systemd::Service},
+    platform::{Launcher, Platform},
+    probe::systemd::StartContext,
+    root::{Cause, File},
+    syntax::{Format, Located, Origin, numbered},
 };
 
 const DEFAULT: &str = "/etc/resolv.conf";
@@ -16,36 +16,36 @@ const RESOLVED: &str = "/run/systemd/resolve/";
 const MAX_KEPT: usize = 256;
 
 pub fn read(
-    survey: &Survey,
-    profile: &Profile,
+    start: &StartContext,
+    platform: &Platform,
     service: &Service,
     launch: &Launch,
     kubelet: &Kubelet,
 ) -> Result<Resolver, Gap> {
     if let Some(upstream) = &launch.upstream_resolver {
-        let upstream = load(survey, &upstream.value, Some(upstream.origin.clone()));
+        let upstream = load(start, &upstream.value, Some(upstream.origin.clone()));
         if upstream.as_ref().is_ok_and(|resolver| resolver.problem.is_some()) {
             return upstream;
         }
     }
     match config::named_file(service, kubelet, "resolv-conf", "resolvConf")? {
         // Pods are then given none of the host's resolvers.
-        Some(Word { value, .. }) if value.is_empty() => Ok(Resolver::default()),
-        Some(Word { value, origin }) => load(survey, &value, Some(origin)),
-        None if profile.embedded => {
+        Some(Located { value, .. }) if value.is_empty() => Ok(Resolver::default()),
+        Some(Located { value, origin }) => load(start, &value, Some(origin)),
+        None if matches!(platform.kubelet.launcher, Launcher::Options { .. }) => {
             Err(Gap::skip("the launcher picks a usable resolver file at each start"))
         }
-        None => load(survey, DEFAULT, None),
+        None => load(start, DEFAULT, None),
     }
 }
 
-fn load(survey: &Survey, path: &str, set_at: Option<Origin>) -> Result<Resolver, Gap> {
-    let root = survey.root;
+fn load(start: &StartContext, path: &str, set_at: Option<Origin>) -> Result<Resolver, Gap> {
+    let root = start.root;
     let mut resolver = Resolver { path: path.to_owned(), set_at, ..Resolver::default() };
     let target = root.resolve(path).map(|resolved| resolved.path).unwrap_or_default();
-    if target.starts_with(RESOLVED) && survey.units.shows_links() {
-        let unit = survey.units.find("systemd-resolved.service")?;
-        resolver.lost_at_boot = unit.map_or(root.is_live(), |unit| !unit.enabled);
+    if target.starts_with(RESOLVED) && start.units.shows_links() {
+        let unit = start.units.find("systemd-resolved.service")?;
+        resolver.lost_at_boot = unit.map_or(root.is_complete(), |unit| !unit.enabled);
     }
     match root.read(path, Format::ResolvConf) {
         Ok(file) => parse(&file, &mut resolver),
@@ -54,10 +54,10 @@ fn load(survey: &Survey, path: &str, set_at: Option<Origin>) -> Result<Resolver,
             Cause::NotCopied if target.strip_prefix(RESOLVED) == Some("stub-resolv.conf") => {
                 resolver
                     .nameservers
-                    .push(Word { value: "127.0.0.53".into(), origin: Origin::file(path) });
+                    .push(Located { value: "127.0.0.53".into(), origin: Origin::file(path) });
             }
             Cause::NotCopied if resolver.lost_at_boot => {}
-            Cause::Absent if path == DEFAULT && !root.is_live() => return Err(Gap::live_only()),
+            Cause::Absent if path == DEFAULT && !root.is_complete() => return Err(Gap::live_only()),
             Cause::Absent | Cause::NotAFile(_) => resolver.problem = Some(error.to_string()),
             _ => return Err(error.into()),
         },
@@ -73,7 +73,7 @@ fn parse(file: &File, resolver: &mut Resolver) {
             Some("nameserver") if resolver.nameservers.len() < MAX_KEPT => match fields.next() {
                 Some(server) => resolver
                     .nameservers
-                    .push(Word { value: server.into(), origin: file.origin(line) }),
+                    .push(Located { value: server.into(), origin: file.origin(line) }),
                 None => {
                     resolver.problem =
                         Some(format!("{} has a nameserver with no address", file.origin(line)))

@@ -1,47 +1,63 @@
 //! The version of the kubelet that the next start runs.
 
-use super::{binary::Cache, platform::Profile, survey::Survey};
+use super::binary::Versions;
 use crate::{
-    facts::{Gap, Version},
-    probe::Format,
+    model::{Gap, Version},
+    platform::{Platform, VersionSource},
+    probe::systemd::StartContext,
+    root::Watch,
 };
 
 /// From the binary, else from `--kubelet-version`, else from what the platform or a package says.
 pub fn on_disk(
-    survey: &Survey,
-    profile: &Profile,
+    start: &StartContext,
+    platform: &Platform,
     program: &str,
     given: Option<Version>,
-    binaries: &mut Cache,
+    binaries: &mut Versions,
 ) -> Result<Version, Gap> {
-    let root = survey.root;
-    root.watch(program, Format::State);
+    let root = start.root;
+    root.watch(program, Watch::Wake);
     binaries.version(root, program).or_else(|gap| {
         let elsewhere = given
             .map(Version::kubernetes)
-            .or_else(|| (profile.version)(survey))
-            .or_else(|| packaged(survey));
+            .or_else(|| of_platform(start, &platform.kubelet.version))
+            .or_else(|| packaged(start, platform.kubelet.packages));
         elsewhere.ok_or_else(|| match gap {
             Gap::Skip(_) if !root.is_live() => Gap::skip(
                 "this copy does not show the kubelet's version; name it with --kubelet-version",
             ),
-            Gap::Skip(reason) if survey.has(program) => Gap::Unknown(reason),
+            Gap::Skip(reason) if start.has(program) => Gap::Unknown(reason),
             gap => gap,
         })
     })
 }
 
+fn of_platform(start: &StartContext, source: &VersionSource) -> Option<Version> {
+    match source {
+        VersionSource::BinaryOnly => None,
+        VersionSource::File(path) => {
+            let file = start.root.read(path, Watch::No).ok()?;
+            file.text().split_whitespace().find_map(|word| word.parse().ok())
+        }
+        VersionSource::OsField(field) => {
+            let release: Version = start.systemd.os_release.get(*field)?.parse().ok()?;
+            Some(release.kubernetes()).filter(|version| version.major == 1)
+        }
+    }
+}
+
 /// From a sosreport's list of packages. OpenShift 3.N is Kubernetes 1.N.
-fn packaged(survey: &Survey) -> Option<Version> {
-    let lists =
-        ["/installed-debs", "/installed-rpms"].into_iter().filter(|_| !survey.root.is_live());
+fn packaged(start: &StartContext, packages: &[&str]) -> Option<Version> {
+    if start.root.is_live() {
+        return None;
+    }
+    let lists = ["/installed-debs", "/installed-rpms"].into_iter();
     let version = |line: &str| {
         let line = line.strip_prefix("ii").or(line.strip_prefix("hi")).unwrap_or(line).trim_start();
-        let rest = ["kubelet", "atomic-openshift-node", "origin-node"]
-            .iter()
-            .find_map(|name| line.strip_prefix(name))?;
+        let rest = packages.iter().find_map(|name| line.strip_prefix(name))?;
         rest.trim_start_matches([' ', '-']).split(' ').next()?.parse().ok().map(Version::kubernetes)
     };
-    let mut files = lists.filter_map(|path| survey.root.read(path, Format::Unwatched).ok());
+    let mut files = lists.filter_map(|path| start.root.read(path, Watch::No).ok());
     files.find_map(|file| file.text().lines().find_map(version))
 }

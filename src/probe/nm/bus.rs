@@ -19,7 +19,7 @@ use super::{
     running::{Peer, Seen, unless_gone, unseen},
     variant::Properties,
 };
-use crate::facts::{Gap, nm::Running};
+use crate::model::{Gap, nm::Running};
 
 pub const SYSTEM: &str = "/run/dbus/system_bus_socket";
 pub const NAME: &str = "org.freedesktop.NetworkManager";
@@ -31,7 +31,7 @@ const BUS: &str = "org.freedesktop.DBus";
 const RETRIES: u32 = 7;
 
 #[derive(Default)]
-pub struct Memory {
+pub struct Bus {
     link: Option<Link>,
     shared: Arc<Shared>,
     failures: u32,
@@ -56,7 +56,7 @@ impl Drop for Link {
     }
 }
 
-impl Memory {
+impl Bus {
     /// Returns when NetworkManager has changed something that we judge. Safe to cancel.
     pub async fn changed(&mut self) {
         let signal = self.shared.changed.notified();
@@ -72,7 +72,7 @@ impl Memory {
     /// Its version and state; `None` while it is down. Without a bus it is down, unless `expected`.
     pub(super) async fn look(
         &mut self,
-        socket: &str,
+        socket: &std::path::Path,
         listen: bool,
         expected: bool,
         deadline: Instant,
@@ -91,7 +91,7 @@ impl Memory {
     /// The link is kept only if it served, so calls that got no reply do not pile up.
     async fn ask(
         &mut self,
-        socket: &str,
+        socket: &std::path::Path,
         listen: bool,
         expected: bool,
     ) -> Result<Option<Seen>, Gap> {
@@ -191,9 +191,8 @@ mod tests {
     #[tokio::test]
     async fn a_frozen_or_missing_bus_is_unknown_and_is_tried_again() {
         let dir = tempfile::tempdir().unwrap();
-        let socket = dir.path().join("bus").to_str().unwrap().to_owned();
-        let (mut memory, soon) =
-            (Memory::default(), || Instant::now() + Duration::from_millis(200));
+        let socket = dir.path().join("bus");
+        let (mut memory, soon) = (Bus::default(), || Instant::now() + Duration::from_millis(200));
         assert!(matches!(memory.look(&socket, true, false, soon()).await, Ok(None)));
         assert!(matches!(memory.look(&socket, true, true, soon()).await, Err(Gap::Unknown(_))));
 

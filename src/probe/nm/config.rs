@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use super::{boolean, parse_version, server};
 use crate::{
-    facts::{
-        Gap, Located, Origin,
+    model::{
+        Gap,
         nm::{Config, GlobalDns, Lists},
     },
-    probe::{Cause, Format, Root, units},
-    syntax::keyfile::{self, Entry, Keyfile},
+    probe::systemd::units,
+    root::{Cause, Root, Watch},
+    syntax::{
+        Format, Located, Origin,
+        keyfile::{self, Entry, Keyfile},
+    },
 };
 
 const MAIN: &str = "/etc/NetworkManager/NetworkManager.conf";
@@ -26,8 +30,8 @@ pub struct Stores {
 
 pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), Gap> {
     let (mut merged, mut broken) = (Merged::default(), None);
-    for (path, format) in paths(root)? {
-        let fault = match root.read_optional(&path, format) {
+    for (path, watch) in paths(root)? {
+        let fault = match root.read_optional(&path, watch) {
             Ok(None) => None,
             Ok(Some(file)) => match keyfile::parse(&file.text()) {
                 Ok(parsed) if parsed.entries.len() > MAX_ENTRIES => {
@@ -55,7 +59,7 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), 
     let dns = dns.map(|(set, value)| Located { value, origin: set.origin.clone() });
     let config = Config {
         broken,
-        stub_missing: root.is_live()
+        stub_missing: root.is_complete()
             && dns.as_ref().is_some_and(|dns| dns.value == "systemd-resolved")
             && units::find(root, "systemd-resolved.service")?.is_none_or(|unit| unit.masked),
         dns,
@@ -81,23 +85,25 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), 
 }
 
 /// In the order in which they apply. A name in a later directory hides it in an earlier one.
-fn paths(root: &Root) -> Result<Vec<(String, Format)>, Gap> {
+fn paths(root: &Root) -> Result<Vec<(String, Watch)>, Gap> {
     let mut by_name = BTreeMap::new();
-    for (rank, top, format) in
-        [(0, "/usr/lib", Format::Keyfile), (1, "/run", Format::State), (3, "/etc", Format::Keyfile)]
-    {
+    for (rank, top, watch) in [
+        (0, "/usr/lib", Format::Keyfile.into()),
+        (1, "/run", Watch::Wake),
+        (3, "/etc", Format::Keyfile.into()),
+    ] {
         let directory = format!("{top}/NetworkManager/conf.d");
-        for name in root.list(&directory, ".conf", format)? {
+        for name in root.list(&directory, ".conf", watch)? {
             // Of what is in /run, only netplan's files are back after a boot.
             if top != "/run" || name.contains("netplan") || name.contains("globally-managed") {
-                by_name.insert(name.clone(), (rank, format!("{directory}/{name}"), format));
+                by_name.insert(name.clone(), (rank, format!("{directory}/{name}"), watch));
             }
         }
     }
-    let fixed = [(2, MAIN.to_owned(), Format::Keyfile), (4, INTERN.to_owned(), Format::State)];
+    let fixed = [(2, MAIN.to_owned(), Format::Keyfile.into()), (4, INTERN.to_owned(), Watch::Wake)];
     let mut paths: Vec<_> = by_name.into_values().chain(fixed).collect();
-    paths.sort();
-    Ok(paths.into_iter().map(|(_, path, format)| (path, format)).collect())
+    paths.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+    Ok(paths.into_iter().map(|(_, path, watch)| (path, watch)).collect())
 }
 
 fn is_enabled(file: &Keyfile, version: Option<[u32; 3]>) -> bool {
@@ -127,7 +133,7 @@ fn is_enabled(file: &Keyfile, version: Option<[u32; 3]>) -> bool {
 }
 
 fn switched_off(root: &Root) -> Option<Origin> {
-    let file = root.read(STATE, Format::State).ok()?;
+    let file = root.read(STATE, Watch::Wake).ok()?;
     let text = file.text();
     let entry = *keyfile::parse(&text).ok()?.get("main", "NetworkingEnabled")?;
     (entry.boolean() == Some(false)).then(|| file.origin(entry.line))

@@ -2,7 +2,7 @@
 
 use super::{boolean, server};
 use crate::{
-    facts::nm::{IpSettings, Profile, Refusal, Settings},
+    model::nm::{IpSettings, Profile, Refusal, Settings},
     syntax::shell,
 };
 

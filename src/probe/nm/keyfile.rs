@@ -2,7 +2,7 @@
 
 use super::server;
 use crate::{
-    facts::nm::{IpSettings, Profile, Refusal, Settings, normal_kind},
+    model::nm::{IpSettings, Profile, Refusal, Settings, normal_kind},
     syntax::keyfile::{self, Entry, Keyfile},
 };
 

@@ -8,18 +8,18 @@ mod profiles;
 mod running;
 mod variant;
 
-pub use bus::Memory;
+pub use bus::Bus;
 use rustix::fs::{IFlags, ioctl_getflags};
-use tokio::sync::oneshot;
 
-use super::{Context, Format, Root, host, units};
+use super::{Context, host, systemd::units};
 use crate::{
-    facts::{
+    model::{
         Fact, Gap,
-        dns::RESOLV_CONF,
-        nm::{Lists, NetworkManager, Running, Service},
+        glibc::RESOLV_CONF,
+        nm::{Lists, NetworkManager, Service},
     },
-    syntax::resolv_conf,
+    root::{Root, Watch},
+    syntax::{Format, resolv_conf},
 };
 
 pub const OWN_RESOLV_CONF: &str = "/run/NetworkManager/resolv.conf";
@@ -27,50 +27,31 @@ const UNIT: &str = "NetworkManager.service";
 /// OpenShift 3's, and those of OpenShift 4 on premises and on a single node.
 const RESOLVER_SCRIPTS: [&str; 3] = ["99-origin-dns.sh", "30-resolv-prepender", "forcedns"];
 
-/// Says that NetworkManager is installed, and whether it is enabled, before its files are read.
-pub type Installed = oneshot::Sender<bool>;
-
-/// What D-Bus adds to the files.
-pub struct Answer(Option<(Option<[u32; 3]>, Running)>);
-
-/// All but `running`, which `complete` adds.
-pub async fn probe(context: &Context, installed: Installed) -> Result<NetworkManager, Gap> {
-    let read = |root: &Root| read(root, installed);
-    context.read("NetworkManager's files", context.network_deadline(), read).await
-}
-
-pub async fn ask(
-    context: &Context,
-    memory: &mut Memory,
-    installed: oneshot::Receiver<bool>,
-) -> Result<Answer, Gap> {
-    if !context.root.is_live() {
-        return Err(Gap::live_only());
-    }
-    let Ok(enabled) = installed.await else { return Ok(Answer(None)) };
-    memory.look(bus::SYSTEM, context.daemon, enabled, context.network_deadline()).await.map(Answer)
-}
-
-pub fn complete(nm: &mut Fact<NetworkManager>, answer: Fact<Answer>) {
-    let Fact::Known(nm) = nm else { return };
-    nm.running = match answer {
-        Fact::Known(Answer(Some((version, running)))) => {
-            nm.version = version.or(nm.version);
-            Fact::Known(Some(running))
+pub async fn probe(context: &Context, bus: &mut Bus) -> Result<NetworkManager, Gap> {
+    let deadline = context.network_deadline();
+    let mut nm = context.read("NetworkManager's files", deadline, read).await?;
+    let answer = match (context.root.live(), &nm.service) {
+        (Ok(live), Some(service)) => {
+            bus.look(&live.socket(bus::SYSTEM), context.daemon, service.enabled, deadline).await
         }
-        Fact::Known(Answer(None)) => Fact::Known(None),
-        Fact::Missing(gap) => gap.into(),
+        (Ok(_), None) => Ok(None),
+        (Err(gap), _) => Err(gap),
     };
+    if let Ok(Some((Some(version), _))) = answer {
+        nm.version = Some(version);
+    }
+    nm.running = answer.map(|answer| answer.map(|(_, running)| running)).into();
+    Ok(nm)
 }
 
-fn read(root: &Root, installed: Installed) -> Result<NetworkManager, Gap> {
+/// All but `running`.
+fn read(root: &Root) -> Result<NetworkManager, Gap> {
     let units = units::Units::new(root)?;
     let Some(unit) = units.find(UNIT)? else {
         let absent = Gap::skip("NetworkManager is not installed");
         let (config, profiles) = (absent.clone().into(), absent.into());
         return Ok(NetworkManager { config, profiles, ..NetworkManager::default() });
     };
-    installed.send(unit.enabled).ok();
     units.watch(UNIT);
     let version = installed_version(root);
     let config = config::read(root, version);
@@ -95,7 +76,7 @@ fn read(root: &Root, installed: Installed) -> Result<NetworkManager, Gap> {
 
 /// Behind a stub, the second file has the real servers.
 fn own_view(root: &Root) -> Option<Lists> {
-    let read = |path| root.read(path, Format::Unwatched);
+    let read = |path| root.read(path, Watch::No);
     let file =
         read("/run/NetworkManager/no-stub-resolv.conf").or_else(|_| read(OWN_RESOLV_CONF)).ok()?;
     let text = file.text();
@@ -109,7 +90,7 @@ fn installed_version(root: &Root) -> Option<[u32; 3]> {
     let multiarch = format!("/usr/lib/{}-linux-gnu/NetworkManager", std::env::consts::ARCH);
     let names = ["/usr/lib64/NetworkManager", &multiarch]
         .into_iter()
-        .flat_map(|directory| root.list(directory, "", Format::Unwatched).unwrap_or_default());
+        .flat_map(|directory| root.list(directory, "", Watch::No).unwrap_or_default());
     names.filter_map(|name| parse_version(&name)).max()
 }
 

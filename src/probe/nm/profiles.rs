@@ -8,12 +8,12 @@ use std::{
 
 use super::{config::Stores, ifcfg, keyfile};
 use crate::{
-    facts::{
+    model::{
         Gap,
         nm::{IpSettings, Profile, Refusal, is_ovn_profile},
     },
-    probe::{Cause, File, Format, Root},
-    syntax,
+    root::{Cause, File, Root, Watch},
+    syntax::{self, Format},
 };
 
 const RUN: &str = "/run/NetworkManager/system-connections";
@@ -24,25 +24,25 @@ const MAX_SEARCH: usize = 8 << 10;
 
 pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
     // A copy belongs to whoever unpacked it.
-    let owner = if root.is_live() { 0 } else { root.metadata("/etc")?.uid() };
+    let owner = if root.is_complete() { 0 } else { root.metadata("/etc")?.uid() };
     // With what decides between files of one UUID: the directory, then the newest.
     let mut found = Vec::new();
     let mut hidden = Vec::new();
-    for (rank, directory, suffix, format) in [
-        (1, LIB, ".nmconnection", Format::Keyfile),
-        (2, &stores.keyfiles, "", Format::Keyfile),
+    for (rank, directory, suffix, watch) in [
+        (1, LIB, ".nmconnection", Format::Keyfile.into()),
+        (2, &stores.keyfiles, "", Format::Keyfile.into()),
         // NetworkManager writes here for each interface that a pod brings.
-        (3, RUN, ".nmconnection", Format::Unwatched),
+        (3, RUN, ".nmconnection", Watch::No),
     ] {
-        for name in root.list(directory, suffix, format)? {
+        for name in root.list(directory, suffix, watch)? {
             let path = format!("{directory}/{name}");
             if let Some(uuid) = name.strip_suffix(".nmmeta") {
                 hidden.push(uuid.to_ascii_lowercase());
                 continue;
             }
             let ignored = is_ignored(&name);
-            let format = if ignored { Format::Unwatched } else { format };
-            let file = match regular(root, &path, format) {
+            let watch = if ignored { Watch::No } else { watch };
+            let file = match regular(root, &path, watch) {
                 Ok(Some(file)) => file,
                 Err(gap) if !ignored => return Err(gap),
                 _ => continue,
@@ -59,9 +59,9 @@ pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
             found.push(((rank, file.meta.mtime(), file.meta.mtime_nsec()), profile));
         }
     }
-    for name in root.list(IFCFG, "", Format::State)?.iter().filter(|name| ifcfg::is_profile(name)) {
+    for name in root.list(IFCFG, "", Watch::Wake)?.iter().filter(|name| ifcfg::is_profile(name)) {
         let path = format!("{IFCFG}/{name}");
-        let Some(file) = regular(root, &path, Format::Shell)? else { continue };
+        let Some(file) = regular(root, &path, Format::Shell.into())? else { continue };
         let mut profile = ifcfg::parse(&path, &file.text());
         if !stores.reads_ifcfg {
             profile.refused = Some(Refusal::NoPlugin);
@@ -89,8 +89,8 @@ pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
 }
 
 /// NetworkManager passes over anything else.
-fn regular(root: &Root, path: &str, format: Format) -> Result<Option<File>, Gap> {
-    match root.read_optional(path, format) {
+fn regular(root: &Root, path: &str, watch: Watch) -> Result<Option<File>, Gap> {
+    match root.read_optional(path, watch) {
         Err(error) if matches!(error.cause, Cause::NotAFile(_)) => Ok(None),
         other => Ok(other?),
     }
@@ -113,7 +113,7 @@ fn is_regenerated(name: &str, text: &str) -> bool {
 }
 
 fn timestamps(root: &Root) -> HashMap<String, u64> {
-    let Ok(file) = root.read("/var/lib/NetworkManager/timestamps", Format::Unwatched) else {
+    let Ok(file) = root.read("/var/lib/NetworkManager/timestamps", Watch::No) else {
         return HashMap::new();
     };
     let text = file.text();

@@ -11,7 +11,7 @@ use super::{
     parse_version, server,
     variant::{Properties, Value, get},
 };
-use crate::facts::{
+use crate::model::{
     Gap,
     nm::{Device, GlobalDns, IpSettings, Lease, Lists, Running, Settings, normal_kind},
 };

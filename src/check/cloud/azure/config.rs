@@ -1,7 +1,7 @@
-use super::{before, lacks, reads_secret, sign_in};
+use super::{lacks, reads_secret, sign_in};
 use crate::{
     check::{
-        Check, Finding,
+        Check, Finding, Scope,
         cloud::file::{self, Used},
     },
     facts::{Facts, Topic, cloud::Provider},
@@ -30,6 +30,7 @@ or resource group it starts, and cannot find its VM or attach a disk.
 ## How to fix it
 Correct the line that the finding names, or copy the file from a working node. Quote strings;
 do not quote booleans or numbers. Then restart the kubelet.",
+    scope: Scope::Start,
     needs: &[Topic::Cloud],
     run: |facts, _| file::judge(facts, Provider::Azure, judge),
 };
@@ -56,8 +57,8 @@ fn judge(facts: &Facts, used: &Used) -> Vec<Finding> {
 fn cloud_name(facts: &Facts, used: &Used) -> Option<Finding> {
     let name = used.sound("cloud")?;
     let among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    let own_endpoint = used.keys.has("resourceManagerEndpoint") && !before(facts, 18);
-    let short = among(&SHORT_CLOUDS) && !(used.in_tree && before(facts, 25));
+    let own_endpoint = used.keys.has("resourceManagerEndpoint") && !facts.kubelet_is_before(18);
+    let short = among(&SHORT_CLOUDS) && !(used.in_tree && facts.kubelet_is_before(25));
     if among(&CLOUDS) || short || own_endpoint {
         return None;
     }
@@ -80,7 +81,7 @@ fn cloud_name(facts: &Facts, used: &Used) -> Option<Finding> {
 
 fn credentials(facts: &Facts, used: &Used) -> Vec<Finding> {
     let Some(needed) = sign_in(used) else {
-        let by_metadata = !before(facts, 15) && used.keys.is_on("useInstanceMetadata");
+        let by_metadata = !facts.kubelet_is_before(15) && used.keys.is_on("useInstanceMetadata");
         // The kubelet never reads the Secret: it starts, and panics at its first call to Azure.
         if by_metadata || (!used.in_tree && reads_secret(facts, used)) {
             return Vec::new();
@@ -112,7 +113,7 @@ fn choices(facts: &Facts, used: &Used) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(kind) = used.sound("cloudConfigType")
         && !["file", "secret", "merge"].contains(&kind)
-        && !before(facts, 15)
+        && !facts.kubelet_is_before(15)
     {
         let message = format!("cloudConfigType is {kind:?}, which the provider refuses");
         findings.push(used.fatal("cloudConfigType", message, "Use file, secret or merge."));
@@ -127,8 +128,12 @@ fn choices(facts: &Facts, used: &Used) -> Vec<Finding> {
     let scale_sets = is("vmType", "vmss").unwrap_or(!used.in_tree);
     let standard = is("loadBalancerSku", "standard").unwrap_or(!used.in_tree);
     for (key, allowed, needs) in [
-        ("disableAvailabilitySetNodes", scale_sets || before(facts, 18), "vmType: vmss"),
-        ("disableOutboundSNAT", standard || before(facts, 15), "loadBalancerSku: standard"),
+        ("disableAvailabilitySetNodes", scale_sets || facts.kubelet_is_before(18), "vmType: vmss"),
+        (
+            "disableOutboundSNAT",
+            standard || facts.kubelet_is_before(15),
+            "loadBalancerSku: standard",
+        ),
     ] {
         if used.keys.is_on(key) && !allowed {
             let message = format!("the provider refuses {key} without `{needs}`");

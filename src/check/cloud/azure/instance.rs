@@ -1,7 +1,7 @@
 use super::vm;
 use crate::{
     check::{
-        Check, Finding, Outcome,
+        Check, Finding, Outcome, Scope,
         cloud::{file::Used, mode},
     },
     config::Config,
@@ -31,6 +31,7 @@ Node.
 Before a node joins, give it the VM's name: on OpenShift 3.7 and 3.9, `openshift_hostname`. A node
 that has joined under another name must be drained, deleted and joined again, because its
 certificate holds the name.",
+    scope: Scope::Start,
     needs: &[Topic::Cloud, Topic::Instance],
     run,
 };

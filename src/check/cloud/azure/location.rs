@@ -1,6 +1,6 @@
 use super::{lacks, vm};
 use crate::{
-    check::{Check, Finding, Outcome, cloud::file::Used},
+    check::{Check, Finding, Outcome, Scope, cloud::file::Used},
     config::Config,
     facts::{Facts, Topic, When, cloud::Provider},
 };
@@ -20,6 +20,7 @@ region, where this VM cannot use them, and it matches zones by that text.
 ## How to fix it
 Set `location` to the VM's region on every master and node. Then restart the API servers, the
 controllers and the kubelets.",
+    scope: Scope::Start,
     needs: &[Topic::Cloud, Topic::Instance],
     run,
 };

@@ -5,13 +5,14 @@ pub mod instance;
 pub mod location;
 pub mod storage_class;
 
-use super::{before, elsewhere, file::Used};
+use super::{elsewhere, file::Used};
 use crate::{
     check::{Finding, Status},
     facts::{
-        Facts, Gap,
+        Facts,
         cloud::{AzureVm, Machine, Provider},
     },
+    model::Gap,
 };
 
 /// The VM, and who says so.
@@ -45,7 +46,7 @@ fn sign_in(used: &Used) -> Option<&'static [&'static str]> {
 
 /// Whether the provider may take what the file lacks from the Secret `azure-cloud-provider`.
 fn reads_secret(facts: &Facts, used: &Used) -> bool {
-    !before(facts, 15) && used.keys.value("cloudConfigType") != Some("file")
+    !facts.kubelet_is_before(15) && used.keys.value("cloudConfigType") != Some("file")
 }
 
 /// A finding if the file lacks a key that says where the cluster is, and should have it.

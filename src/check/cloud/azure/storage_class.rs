@@ -1,8 +1,9 @@
-use super::{before, vm};
+use super::vm;
 use crate::{
-    check::{Check, Finding, Outcome, cloud::elsewhere},
+    check::{Check, Finding, Outcome, Scope, cloud::elsewhere},
     config::Config,
-    facts::{Facts, Gap, Topic, When, cloud::Provider, cluster::DiskClass},
+    facts::{Facts, Topic, When, cloud::Provider, cluster::DiskClass},
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -25,6 +26,7 @@ attached. The other faults leave a claim Pending.
 ## How to fix it
 Parameters cannot be edited: create the class again with the right ones. For storage that many
 nodes share, use Azure Files.",
+    scope: Scope::Cluster,
     needs: &[Topic::Storage, Topic::Instance],
     run,
 };
@@ -82,7 +84,7 @@ fn parameters(facts: &Facts, class: &DiskClass, vm_managed: Option<bool>) -> Vec
     let get = |key| class.parameters.get(key).map(String::as_str).filter(|text| !text.is_empty());
     let managed = match get("kind") {
         _ if class.csi => Some(true),
-        None => Some(!before(facts, 12)),
+        None => Some(!facts.kubelet_is_before(12)),
         Some(kind) if lists("Managed Shared Dedicated", kind) => Some(lists("Managed", kind)),
         Some(kind) => {
             fault(format!("has the unknown kind {kind:?}"), "with Managed, Shared or Dedicated");
@@ -103,7 +105,8 @@ fn parameters(facts: &Facts, class: &DiskClass, vm_managed: Option<bool>) -> Vec
         return findings;
     }
     for key in class.parameters.keys() {
-        let of_driver = !before(facts, 23) && (lists(CSI_PARAMETERS, key) || key.contains('/'));
+        let of_driver =
+            !facts.kubelet_is_before(23) && (lists(CSI_PARAMETERS, key) || key.contains('/'));
         if !lists(PARAMETERS, key) && !of_driver {
             fault(format!("has the unknown parameter {key:?}"), "without it");
         } else if managed == Some(false) && key == "resourcegroup" {
@@ -116,7 +119,7 @@ fn parameters(facts: &Facts, class: &DiskClass, vm_managed: Option<bool>) -> Vec
     if let Some(sku) = get("skuname").or(get("storageaccounttype"))
         && !lists(FIRST_SKUS, sku)
         && !(managed == Some(false) && lists(ACCOUNT_SKUS, sku))
-        && (before(facts, 9) || !lists(LATER_SKUS, sku))
+        && (facts.kubelet_is_before(9) || !lists(LATER_SKUS, sku))
     {
         fault(format!("has the unknown SKU {sku:?}"), "with Standard_LRS or Premium_LRS");
     }
@@ -145,11 +148,13 @@ fn shared(class: &DiskClass) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::{
-        Fact,
-        cloud::{AzureVm, Instance, Machine},
-        cluster::Storage,
-        kubelet::Kubelet,
+    use crate::{
+        facts::{
+            cloud::{AzureVm, Instance, Machine},
+            cluster::Storage,
+            kubelet::Kubelet,
+        },
+        model::Fact,
     };
 
     fn judged(version: &str, managed: bool, parameters: &[(&str, &str)], claims: usize) -> String {
@@ -163,9 +168,10 @@ mod tests {
             Machine::Azure(AzureVm { managed_disks: Some(managed), ..AzureVm::default() });
         let version = Fact::Known(version.parse().unwrap());
         let facts = Facts {
-            kubelet: Fact::Known(Kubelet { version, ..Kubelet::default() }),
-            instance: Fact::Known(Instance { source: String::new(), machine, addresses: None }),
-            storage: Fact::Known(Storage { classes: vec![class] }),
+            kubelet: Fact::Known(Kubelet { version, ..Kubelet::default() }).into(),
+            instance: Fact::Known(Instance { source: String::new(), machine, addresses: None })
+                .into(),
+            storage: Fact::Known(Storage { classes: vec![class] }).into(),
             ..Facts::default()
         };
         run(&facts, &Config::default()).unwrap().into_iter().map(|f| f.message).collect()

@@ -1,12 +1,10 @@
 use crate::{
     check::{
-        Check, Finding,
-        cloud::{
-            before,
-            file::{self, Used},
-        },
+        Check, Finding, Scope,
+        cloud::file::{self, Used},
     },
-    facts::{Facts, Origin, Topic, cloud::Provider},
+    facts::{Facts, Topic, cloud::Provider},
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -28,6 +26,7 @@ writes the password without quotes, so one that holds `#` or `;` is cut short.
 ## How to fix it
 Correct the line that the finding names, with double quotes around the password. Then restart the
 kubelet.",
+    scope: Scope::Start,
     needs: &[Topic::Cloud],
     run: |facts, _| file::judge(facts, Provider::OpenStack, judge),
 };
@@ -47,17 +46,18 @@ const VARIABLES: [(&str, &[&str]); 9] = [
 
 fn judge(facts: &Facts, used: &Used) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for foreign in used.keys.foreign.iter().filter(|_| used.in_tree) {
+    let unknown_keys = if used.in_tree { &used.keys.foreign[..] } else { &[] };
+    for foreign in unknown_keys {
         let message = format!("the in-tree provider knows no {}", foreign.cause);
         let fix = "Correct its spelling, or remove it if only the external provider knows it.";
-        let finding = match before(facts, 25) {
+        let finding = match facts.kubelet_is_before(25) {
             true => Finding::fail(used.when, message + ", and rejects the file", fix),
             false => Finding::warn(used.value_bites, message + ", and ignores it", fix),
         };
         findings.push(finding.at(&Origin::line(&used.file.path, foreign.line)));
     }
     // A misspelt key would be reported again as a missing one.
-    if !findings.is_empty() && before(facts, 25) {
+    if !findings.is_empty() && facts.kubelet_is_before(25) {
         return findings;
     }
     findings.extend(used.keys.set.keys().filter_map(|key| used.flaw(key)));
@@ -79,7 +79,7 @@ fn sign_in(facts: &Facts, used: &Used) -> Vec<(&'static str, String, String)> {
     let from_environment = |key| {
         let names = VARIABLES.iter().find(|(name, _)| *name == key).map_or(&[][..], |pair| pair.1);
         let set = next.is_some_and(|next| next.environment.iter().any(|n| names.contains(&&**n)));
-        set && used.in_tree && (key != "password" || before(facts, 17))
+        set && used.in_tree && (key != "password" || facts.kubelet_is_before(17))
     };
     let has = |key| used.keys.has(key) || from_environment(key);
     let external = |key| !used.in_tree && has(key);
@@ -120,7 +120,10 @@ fn sign_in(facts: &Facts, used: &Used) -> Vec<(&'static str, String, String)> {
         ("domain-name", "user-id"),
     ];
     let clash = clashes.into_iter().find(|(one, other)| has(one) && has(other));
-    if let Some((one, other)) = clash.filter(|_| v3 && used.in_tree) {
+    if v3
+        && used.in_tree
+        && let Some((one, other)) = clash
+    {
         let message = format!("the provider refuses {one} together with {other}");
         faults.push((one, message, "Keep only one of them.".into()));
     }

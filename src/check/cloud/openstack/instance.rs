@@ -1,15 +1,16 @@
 use crate::{
     check::{
-        Check, Finding, Outcome, Status,
+        Check, Finding, Outcome, Scope, Status,
         cloud::{elsewhere, mode},
-        node_name_fault, shell_word,
+        shell_word,
     },
     config::Config,
     facts::{
-        Facts, Gap, Platform, Topic, When,
+        Facts, Topic, When,
         cloud::{Machine, Mode, Provider},
         kubelet::Kubelet,
     },
+    model::{Gap, names::node_name_fault},
 };
 
 pub const CHECK: Check = Check {
@@ -31,6 +32,7 @@ provider looks the instance up by the node's name.
 Rename the instance, not the node: `openstack server set --name NODE INSTANCE`. A config drive and
 cloud-init's data may keep the old name; then set `search-order = metadataService` in the
 `[Metadata]` section of the cloud config.",
+    scope: Scope::Start,
     needs: &[Topic::Cloud, Topic::Instance],
     run,
 };
@@ -60,7 +62,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         Finding::fail(when, message, rename(name, meant))
     } else if let Some((set, flag)) = set.as_ref().filter(|set| *set != name).zip(configured) {
         let status =
-            if facts.platform == Platform::OpenShift3 { Status::Fail } else { Status::Warn };
+            if facts.platform()?.network.name_must_resolve { Status::Fail } else { Status::Warn };
         let message = format!("{said}, and the provider puts that in place of {set}");
         let fix = format!("Set this name to {name}.");
         Finding::new(status, kubelet.flag_bites("hostname-override"), message, fix).at(&flag.origin)
@@ -95,9 +97,9 @@ fn rename(name: &str, node: Option<&str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::facts::{
-        Fact,
-        cloud::{Cloud, Instance},
+    use crate::{
+        facts::cloud::{Cloud, Instance},
+        model::Fact,
     };
 
     #[test]
@@ -109,9 +111,9 @@ mod tests {
                 Cloud { mode: Mode::InTree, provider: Some(provider), dmi: None, config: None };
             let next = Fact::Known(Default::default());
             let facts = Facts {
-                kubelet: Fact::Known(Kubelet { next, ..Kubelet::default() }),
-                cloud: Fact::Known(cloud),
-                instance: Fact::Known(Instance { source: "x".into(), machine, addresses }),
+                kubelet: Fact::Known(Kubelet { next, ..Kubelet::default() }).into(),
+                cloud: Fact::Known(cloud).into(),
+                instance: Fact::Known(Instance { source: "x".into(), machine, addresses }).into(),
                 ..Facts::default()
             };
             run(&facts, &Config::default()).map(|findings| findings.len())

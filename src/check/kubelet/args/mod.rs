@@ -4,9 +4,10 @@ mod judge;
 mod service;
 
 use crate::{
-    check::{Check, Finding, Outcome},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
-    facts::{Fact, Facts, Gap, Topic, When},
+    facts::{Facts, Topic, When},
+    model::{Fact, Gap},
 };
 
 pub const CHECK: Check = Check {
@@ -32,6 +33,7 @@ no harm until the next restart, often weeks later and on many nodes at once.
 Correct the line that the finding names. After a change to a unit or a drop-in,
 run `systemctl daemon-reload`. `nodevet facts` lists every flag with the file
 and line that it comes from.",
+    scope: Scope::Start,
     needs: &[Topic::Kubelet],
     run,
 };
@@ -50,7 +52,11 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     findings.extend(gaps.clone().filter_map(|gap| Finding::of_gap(When::Restart, gap)));
     // What was seen is sound, which says nothing of the rest.
     match gaps.next() {
-        Some(gap @ Gap::Skip(_)) if !findings.iter().any(|f| f.status.is_alarm()) => Err(gap),
+        Some(gap @ (Gap::Skip(_) | Gap::Blocked { .. }))
+            if !findings.iter().any(Finding::is_own_alarm) =>
+        {
+            Err(gap)
+        }
         _ => Ok(findings),
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::entries;
-use crate::facts::{
-    dns::normal_domain,
-    nm::{Boot, NetworkManager, Outlook, Settings},
+use crate::model::{
+    names::normal_domain,
+    nm::{Boot, NetworkManager, ResolverForecast, Settings},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// Of the device at this place in `Outlook::boots`.
+    /// Of the device at this place in `ResolverForecast::boots`.
     Device(usize, Step),
     Global,
     /// The resolver file is not what NetworkManager wrote.
@@ -26,9 +26,9 @@ pub enum Step {
 }
 
 /// For a domain that comes or goes; with `None`, for a new order.
-pub fn of(outlook: &Outlook, domain: Option<&String>) -> Cause {
-    let (applied, planned) = (&outlook.applied.search, &outlook.planned.search);
-    if outlook.boots.is_empty()
+pub fn of(forecast: &ResolverForecast, domain: Option<&String>) -> Cause {
+    let (applied, planned) = (&forecast.applied.search, &forecast.planned.search);
+    if forecast.boots.is_empty()
         || domain.is_some_and(|d| applied.contains(d) == planned.contains(d))
     {
         return Cause::File;
@@ -40,12 +40,15 @@ pub fn of(outlook: &Outlook, domain: Option<&String>) -> Cause {
     let rules = |settings: &Settings| {
         Vec::from_iter(settings.ip.iter().map(|ip| (ip.priority, ip.takes_automatic_dns())))
     };
-    blame(outlook, lists).or_else(|| blame(outlook, rules)).unwrap_or(Cause::Global)
+    blame(forecast, lists).or_else(|| blame(forecast, rules)).unwrap_or(Cause::Global)
 }
 
 /// The first device whose settings, seen through `view`, change at the next boot.
-fn blame<T: PartialEq>(outlook: &Outlook, view: impl Fn(&Settings) -> Vec<T>) -> Option<Cause> {
-    outlook.boots.iter().enumerate().find_map(|(index, (device, boot))| {
+fn blame<T: PartialEq>(
+    forecast: &ResolverForecast,
+    view: impl Fn(&Settings) -> Vec<T>,
+) -> Option<Cause> {
+    forecast.boots.iter().enumerate().find_map(|(index, (device, boot))| {
         let next = boot.settings().map(&view).unwrap_or_default();
         let step = match boot {
             _ if view(device.applied.known()?) == next => return None,
@@ -59,18 +62,18 @@ fn blame<T: PartialEq>(outlook: &Outlook, view: impl Fn(&Settings) -> Vec<T>) ->
 }
 
 /// `None` if the domains keep their order.
-pub fn of_new_order(nm: &NetworkManager, outlook: &Outlook) -> Option<Cause> {
+pub fn of_new_order(nm: &NetworkManager, forecast: &ResolverForecast) -> Option<Cause> {
     // Of the domains that both lists have. The hostname's goes last unless a profile lists it.
     let order = |list: &[String], other: &[String]| {
-        let mut shared: HashSet<_> = other.iter().chain(&outlook.host_domains).collect();
-        let all = list.iter().chain(&outlook.host_domains);
+        let mut shared: HashSet<_> = other.iter().chain(&forecast.host_domains).collect();
+        let all = list.iter().chain(&forecast.host_domains);
         Vec::from_iter(all.filter(|domain| shared.remove(domain)).cloned())
     };
     let differ = |a: &[String], b: &[String]| order(a, b) != order(b, a);
-    let now = &outlook.now.search;
-    if outlook.applied.search != outlook.planned.search {
-        return differ(now, &outlook.planned.search).then(|| of(outlook, None));
+    let now = &forecast.now.search;
+    if forecast.applied.search != forecast.planned.search {
+        return differ(now, &forecast.planned.search).then(|| of(forecast, None));
     }
-    let own = nm.own_view.as_ref().filter(|_| nm.resolver_script.is_none() && outlook.writes)?;
+    let own = nm.own_view.as_ref().filter(|_| nm.resolver_script.is_none() && forecast.writes)?;
     differ(now, &own.search).then_some(Cause::File)
 }

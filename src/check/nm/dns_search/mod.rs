@@ -9,16 +9,18 @@ use cause::Cause;
 
 use crate::{
     check::{
-        Check, Finding, Outcome, Status,
+        Check, Finding, Outcome, Scope, Status,
         dns::{listed, must_resolve},
         shell_word,
     },
     config::Config,
-    facts::{
-        Facts, Gap, Origin, Topic, When,
-        dns::{is_domain, normal_domain},
-        nm::{Boot, Device, NetworkManager, Outlook, Profile, Settings, is_ovn_profile},
+    facts::{Facts, Topic, When},
+    model::{
+        Gap,
+        names::{is_domain, normal_domain},
+        nm::{Boot, Device, NetworkManager, Profile, ResolverForecast, Settings, is_ovn_profile},
     },
+    syntax::Origin,
 };
 
 pub const CHECK: Check = Check {
@@ -43,7 +45,8 @@ node that resolves short names one way today and another way after a boot.
 Put the domains in the profile with `nmcli connection modify PROFILE
 ipv4.dns-search LIST`, then run `nmcli device reapply DEVICE`. After editing a
 profile's file, run `nmcli connection reload` first.",
-    needs: &[Topic::Host, Topic::Kubelet, Topic::Nm],
+    scope: Scope::Node,
+    needs: &[Topic::Ptr, Topic::Nm],
     run,
 };
 
@@ -55,15 +58,15 @@ struct Change<'a> {
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let nm = facts.nm.get()?;
-    let outlook = match Outlook::of(facts) {
+    let forecast = match facts.resolver_forecast() {
         Err(Gap::Unknown(why)) if nm.running.known().is_some() => {
             return Ok(vec![Finding::unknown(When::Reboot, why)]);
         }
         other => other?,
     };
-    let (now, next) = (&outlook.now.search, &outlook.next.search);
+    let (now, next) = (&forecast.now.search, &forecast.next.search);
     let is_short = facts.node_name().is_some_and(|name| !name.contains('.'));
-    let strands_name = is_short && must_resolve(facts, config) && next.is_empty();
+    let strands_name = is_short && next.is_empty() && must_resolve(facts, config)?;
     let is_needed = |domain: &str| {
         strands_name || config.dns.expected_search.iter().any(|own| normal_domain(own) == domain)
     };
@@ -73,10 +76,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     };
 
     let (mut findings, mut explained) = (Vec::new(), BTreeSet::new());
-    for (profile, entry, meant) in garbled(nm, &outlook) {
+    for (profile, entry, meant) in garbled(nm, &forecast) {
         let lost: Vec<_> = meant.iter().filter(|d| now.contains(d)).map(String::as_str).collect();
         let when =
-            if lost.is_empty() && !is_pending(&outlook, entry) { When::Now } else { When::Reboot };
+            if lost.is_empty() && !is_pending(&forecast, entry) { When::Now } else { When::Reboot };
         let message = format!(
             "NetworkManager takes {entry:?} for one domain, and so does not search {}",
             listed(&meant)
@@ -89,28 +92,28 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
 
     let is_put_back = |domain: &String| match nm.resolver_script.as_deref() {
         Some("99-origin-dns.sh") if domain == "cluster.local" => true,
-        Some(script) if script != "99-origin-dns.sh" => !outlook.applied.search.contains(domain),
-        _ => outlook.host_domains.contains(domain),
+        Some(script) if script != "99-origin-dns.sh" => !forecast.applied.search.contains(domain),
+        _ => forecast.host_domains.contains(domain),
     };
     let counts = |domain: &&String| is_domain(domain) && !explained.contains(*domain);
     let mut changes: BTreeMap<Cause, Change> = BTreeMap::new();
     for domain in now.iter().filter(counts).filter(|d| !next.contains(d) && !is_put_back(d)) {
-        changes.entry(cause::of(&outlook, Some(domain))).or_default().lost.push(domain);
+        changes.entry(cause::of(&forecast, Some(domain))).or_default().lost.push(domain);
     }
     for domain in next.iter().filter(counts).filter(|domain| !now.contains(domain)) {
-        changes.entry(cause::of(&outlook, Some(domain))).or_default().gained.push(domain);
+        changes.entry(cause::of(&forecast, Some(domain))).or_default().gained.push(domain);
     }
     if changes.is_empty() && findings.is_empty() && facts.live {
-        changes.extend(cause::of_new_order(nm, &outlook).map(|cause| (cause, Change::default())));
+        changes.extend(cause::of_new_order(nm, &forecast).map(|cause| (cause, Change::default())));
     }
     for (cause, change) in &changes {
-        findings.push(graded(wording::describe(facts, &outlook, *cause, change)?, &change.lost));
+        findings.push(graded(wording::describe(facts, &forecast, *cause, change)?, &change.lost));
     }
     if findings.is_empty() {
-        findings.extend(outlook.boots.iter().filter_map(|(device, at)| only_loaded(device, at)));
+        findings.extend(forecast.boots.iter().filter_map(|(device, at)| only_loaded(device, at)));
     }
     findings.iter_mut().for_each(|finding| finding.fix += nm.after_reapply());
-    if outlook.boots.iter().any(|(device, _)| device.file.as_deref().is_some_and(is_ovn_profile)) {
+    if forecast.boots.iter().any(|(device, _)| device.file.as_deref().is_some_and(is_ovn_profile)) {
         findings.push(Finding::note("each boot builds br-ex anew; its next list is not forecast"));
     }
     Ok(findings)
@@ -128,15 +131,15 @@ fn search_origin(profile: &Profile) -> Origin {
 /// The entries with a stray comma or space, each with the domains that it was meant to add.
 fn garbled<'a>(
     nm: &NetworkManager,
-    outlook: &Outlook<'a>,
+    forecast: &ResolverForecast<'a>,
 ) -> Vec<(&'a Profile, &'a String, Vec<String>)> {
     let is_left_out = |domain: &String| {
         is_domain(domain)
-            && !outlook.planned.search.contains(domain)
-            && !outlook.host_domains.contains(domain)
+            && !forecast.planned.search.contains(domain)
+            && !forecast.host_domains.contains(domain)
     };
     let mut found = Vec::new();
-    for profile in &outlook.profiles {
+    for profile in &forecast.profiles {
         for entry in
             entries(&profile.settings).filter(|entry| entry.contains([',', ';', ' ', '\t']))
         {
@@ -151,9 +154,9 @@ fn garbled<'a>(
 }
 
 /// Whether a live node has yet to apply the entry.
-fn is_pending(outlook: &Outlook, entry: &String) -> bool {
-    let applied = outlook.boots.iter().filter_map(|(device, _)| device.applied.known());
-    !outlook.boots.is_empty() && !applied.flat_map(entries).any(|own| own == entry)
+fn is_pending(forecast: &ResolverForecast, entry: &String) -> bool {
+    let applied = forecast.boots.iter().filter_map(|(device, _)| device.applied.known());
+    !forecast.boots.is_empty() && !applied.flat_map(entries).any(|own| own == entry)
 }
 
 /// A change that is neither on disk nor on the device, and comes with the next activation.

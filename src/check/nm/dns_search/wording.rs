@@ -7,28 +7,29 @@ use super::{
 };
 use crate::{
     check::{Finding, dns::listed, shell_word},
-    facts::{
-        Facts, Gap, When,
-        dns::normal_domain,
-        nm::{Boot, Outlook},
+    facts::{Facts, When},
+    model::{
+        Gap,
+        names::normal_domain,
+        nm::{Boot, ResolverForecast},
     },
 };
 
 pub(super) fn describe(
     facts: &Facts,
-    outlook: &Outlook,
+    forecast: &ResolverForecast,
     cause: Cause,
     change: &Change,
 ) -> Result<Finding, Gap> {
     let (gained, lost) = (listed(&change.gained), listed(&change.lost));
     let effect = match (&*gained, &*lost) {
-        ("", "") => format!("reorders the search list to {}", listed(&outlook.next.search)),
+        ("", "") => format!("reorders the search list to {}", listed(&forecast.next.search)),
         (_, "") => format!("adds {gained} to the search list"),
         ("", _) => format!("drops {lost} from the search list"),
         _ => format!("drops {lost} from the search list and adds {gained}"),
     };
     let place = if let Cause::Device(index, _) = cause { index } else { 0 };
-    let (device, boot) = outlook.boots.get(place).map(|(device, boot)| (device, boot)).unzip();
+    let (device, boot) = forecast.boots.get(place).map(|(device, boot)| (device, boot)).unzip();
     let (uuid, name) = device.map_or(("PROFILE", "DEVICE"), |device| (&device.uuid, &device.name));
     let modify = format!("nmcli connection modify {}", shell_word(uuid));
     let reapply = format!("`nmcli device reapply {}`", shell_word(name));
@@ -82,7 +83,7 @@ pub(super) fn describe(
         }
         (Cause::File, _) => {
             let is_gained = |entry: &String| change.gained.contains(&&*normal_domain(entry));
-            let asks = outlook.profiles.iter().find(|p| entries(&p.settings).any(is_gained));
+            let asks = forecast.profiles.iter().find(|p| entries(&p.settings).any(is_gained));
             // In a copy, the profile is as likely to have been edited as the resolver file.
             match asks.filter(|_| !facts.live) {
                 Some(profile) => Some(search_origin(profile)),

@@ -7,7 +7,10 @@ use hickory_proto::rr::RecordType;
 use tokio::time::Instant;
 
 use super::wire::Wire;
-use crate::facts::dns::{Answer, Health, Nameserver, Role, Server};
+use crate::{
+    facts::dns::{Answer, Health, Role, Server},
+    model::glibc::Nameserver,
+};
 
 /// A name that only a wildcard answers for.
 const DECOY: &str = "nodevet-wildcard-probe";

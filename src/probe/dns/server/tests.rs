@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use super::*;
-use crate::facts::Origin;
+use crate::syntax::Origin;
 
 const V4: [u8; 4] = [192, 0, 2, 11];
 const V6: [u16; 8] = [0x2001, 0xdb8, 0, 0, 0, 0, 0, 0x11];

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use super::{flags::is_gap, spelling::nearest, trial::Trial};
 use crate::{
     check::Status,
-    facts::{
-        Origin,
-        kubelet::settings::{
-            ConfigFile,
-            catalog::{CONFIG, Presence},
-            go, member_path,
-        },
+    model::kubelet::{
+        ConfigFile,
+        catalog::{CONFIG, Presence},
+        go, member_path,
     },
-    syntax::yaml::{Entry, Node, Value},
+    syntax::{
+        Origin,
+        yaml::{Entry, Node, Value},
+    },
 };
 
 const HEADER: [(&str, &str); 2] =

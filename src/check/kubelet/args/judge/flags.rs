@@ -3,7 +3,7 @@
 use super::{spelling::nearest, trial::Trial};
 use crate::{
     check::Status,
-    facts::kubelet::settings::{
+    model::kubelet::{
         Flag, Form, Stray,
         catalog::{self, FLAGS, Presence},
         go,

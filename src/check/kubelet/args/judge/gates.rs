@@ -1,7 +1,7 @@
 //! Feature gates, whether a flag or a config file sets them.
 
 use super::{spelling::nearest, trial::Trial};
-use crate::facts::kubelet::settings::catalog::{GATES, Presence};
+use crate::model::kubelet::catalog::{GATES, Presence};
 
 pub fn judge(trial: &mut Trial) {
     for (name, gate) in trial.gates.clone() {

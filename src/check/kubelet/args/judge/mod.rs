@@ -14,9 +14,10 @@ use trial::Trial;
 
 use crate::{
     check::{Finding, Status},
-    facts::{
-        Version, When,
-        kubelet::{Kubelet, Settings, settings::catalog},
+    facts::{When, kubelet::Kubelet},
+    model::{
+        Version,
+        kubelet::{Settings, catalog},
     },
 };
 

@@ -4,15 +4,12 @@ use std::collections::HashMap;
 
 use super::trial::Trial;
 use crate::{
-    facts::{
-        Origin,
-        kubelet::settings::{
-            Flag,
-            catalog::{self, CONFIG},
-            go::same,
-        },
+    model::kubelet::{
+        Flag,
+        catalog::{self, CONFIG},
+        go::same,
     },
-    syntax::yaml::Node,
+    syntax::{Origin, yaml::Node},
 };
 
 /// kubeadm wrote these defaults into the config file, and what it had detected into flags.

@@ -1,7 +1,7 @@
 //! How the kubelet shares out the machine: eviction, reservations, cgroups, CPUs and sysctls.
 
 use super::trial::{Set, Trial};
-use crate::facts::{Origin, kubelet::settings::go};
+use crate::{model::kubelet::go, syntax::Origin};
 
 const SIGNALS: [&str; 7] = [
     "memory.available",

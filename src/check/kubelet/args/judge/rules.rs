@@ -1,7 +1,7 @@
 //! The kubelet's validation of the values in force. Each version bound was tried on the binaries.
 
 use super::trial::{Set, Trial};
-use crate::facts::{Origin, kubelet::settings::go};
+use crate::{model::kubelet::go, syntax::Origin};
 
 const ANY: f64 = f64::INFINITY;
 const NOT_NEGATIVE: &str = "zero or more";

@@ -1,7 +1,7 @@
 //! The kubelet's own server: its address, ports and TLS.
 
 use super::trial::Trial;
-use crate::facts::kubelet::settings::{
+use crate::model::kubelet::{
     catalog::{CIPHERS, Presence},
     go,
 };

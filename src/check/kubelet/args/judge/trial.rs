@@ -4,17 +4,16 @@ use std::{collections::BTreeMap, fmt};
 
 use crate::{
     check::{Finding, Status},
-    facts::{
-        Origin, Version, When,
+    facts::{When, kubelet::Kubelet},
+    model::{
+        Version,
         kubelet::{
-            Kubelet, Machine, Settings,
-            settings::{
-                Pairs,
-                catalog::{self, CONFIG, GATES, Presence},
-                go,
-            },
+            Machine, Pairs, Settings,
+            catalog::{self, CONFIG, GATES, Presence},
+            go,
         },
     },
+    syntax::Origin,
 };
 
 /// More than anyone reads; past it, a file of nonsense costs nothing more.

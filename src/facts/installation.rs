@@ -1,0 +1,35 @@
+//! The node's platform, and the service that runs its kubelet.
+
+use serde::Serialize;
+
+use crate::{
+    model::{Gap, systemd::Installed},
+    platform::Platform,
+    syntax::Origin,
+};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Installation {
+    pub platform: &'static Platform,
+    /// `None` on a host with no sign of a kubelet.
+    #[serde(skip)]
+    pub kubelet: Option<KubeletUnit>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KubeletUnit {
+    /// Such as `kubelet.service`.
+    pub name: String,
+    /// `None` where only the platform's other files, or a process, show that there is a kubelet.
+    pub installed: Option<Installed>,
+    /// What shows that there was a unit, where there is none now.
+    pub lost: Option<Origin>,
+}
+
+impl Installation {
+    /// Skips on a host with no sign of a kubelet.
+    pub fn kubelet_unit(&self) -> Result<&KubeletUnit, Gap> {
+        self.kubelet.as_ref().ok_or_else(|| Gap::skip("no kubelet is installed here"))
+    }
+}

@@ -1,0 +1,174 @@
+//! The kubelet: what its next start will be, and what is running.
+
+use serde::Serialize;
+
+use super::{When, cloud::Provider};
+use crate::{
+    model::{
+        Fact, Gap, Version,
+        kubelet::{CommandLine, Machine, Settings, go},
+        systemd::Flaw,
+    },
+    syntax::{Located, Origin},
+};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Kubelet {
+    /// Such as `kubelet.service`.
+    pub unit: String,
+    /// Whether the next boot starts it.
+    pub enabled: Fact<bool>,
+    pub flaws: Vec<Located<Flaw>>,
+    /// The binary that the next start runs.
+    pub program: String,
+    pub version: Fact<Version>,
+    /// The build has flags or gates beyond upstream's.
+    pub vendor_build: bool,
+    /// A launcher such as k3s adds settings of its own to those in `next`.
+    pub has_launcher: bool,
+    /// What the next start gives it. Skipped where the unit is too broken to say.
+    pub next: Fact<Settings>,
+    /// Why `next` may lack flags: a copy leaves out an environment file.
+    pub flags_gap: Option<Gap>,
+    /// Why `next` may lack config keys: a config file is broken, or was not seen.
+    pub config_gap: Option<Gap>,
+    pub machine: Machine,
+    /// `None` while it is down.
+    pub running: Fact<Option<Running>>,
+    /// The name that the next start registers.
+    pub node_name: Fact<NodeName>,
+    /// The node name in the client certificate; `None` before joining, or with an exec plugin.
+    pub certified_name: Fact<Option<String>>,
+    /// The path of the kubeconfig that it signs in with.
+    pub kubeconfig: Option<String>,
+    pub certificate: Fact<Certificate>,
+    pub resolver: Fact<Resolver>,
+    /// Its service runs `swapoff` first.
+    pub turns_swap_off: bool,
+    /// The cloud that the firmware names.
+    pub machine_cloud: Option<Provider>,
+    /// A provider's name, at a config file for it that stands where the platform puts one.
+    pub cloud_file: Option<Located<String>>,
+}
+
+impl Kubelet {
+    /// When a fault in the files bites: now if it is keeping the kubelet down.
+    pub fn bites(&self) -> When {
+        if matches!(self.running, Fact::Known(None)) { When::Now } else { When::Restart }
+    }
+
+    pub fn process(&self) -> Option<&Running> {
+        self.running.known()?.as_ref()
+    }
+
+    /// When a fault in a flag bites: now too if the running kubelet has that value already.
+    pub fn flag_bites(&self, name: &str) -> When {
+        let value = |command: &CommandLine| command.get(name).map(|flag| flag.value);
+        match (self.process(), self.next.known()) {
+            (Some(running), Some(next)) if value(&running.command) == value(&next.command) => {
+                When::Now
+            }
+            _ => self.bites(),
+        }
+    }
+
+    /// A flag of the next start, unless it is unset or empty.
+    pub fn flag(&self, name: &str) -> Result<Option<Located<String>>, Gap> {
+        match self.next.get()?.command.get(name) {
+            None => self.flags_gap.clone().map_or(Ok(None), Err),
+            found => Ok(found.filter(|flag| !flag.value.is_empty())),
+        }
+    }
+
+    /// A setting of the next start, by flag or config key. `None` only where its default holds.
+    pub fn setting(&self, flag: &str, key: &str) -> Result<Option<Located<String>>, Gap> {
+        match self.next.get()?.value(flag, key) {
+            None => self.config_gap.clone().or(self.flags_gap.clone()).map_or(Ok(None), Err),
+            found => Ok(found),
+        }
+    }
+
+    /// A boolean `setting`.
+    pub fn switch(&self, flag: &str, key: &str) -> Result<Option<bool>, Gap> {
+        Ok(self.setting(flag, key)?.and_then(|setting| go::boolean(&setting.value)))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Running {
+    pub pid: u32,
+    /// Where the process does not show its flags, those of the next start if no file has changed.
+    pub command: CommandLine,
+    pub comparable: Comparable,
+    pub version: Fact<Version>,
+    /// The name that it started under, where that can be told.
+    pub node_name: Option<String>,
+    /// Files that it read at its start, and that have changed since.
+    pub changed: Vec<String>,
+}
+
+/// How far the running command line can be held against the next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comparable {
+    Wholly,
+    /// A launcher adds flags of its own.
+    WhereSet,
+    Not,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeName {
+    pub name: String,
+    pub source: NameSource,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NameSource {
+    /// It changes when the hostname does.
+    Hostname,
+    Override(Origin),
+    /// An in-tree provider chooses it.
+    Cloud,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Certificate {
+    pub origin: Origin,
+    /// Or why the kubelet cannot use it.
+    pub content: Result<Subject, String>,
+    /// The one that the kubeconfig names, where a start needs that in date as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_at_start: Option<Box<Certificate>>,
+}
+
+impl Certificate {
+    pub fn new(origin: Origin, content: Result<Subject, String>) -> Self {
+        Self { origin, content, needed_at_start: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subject {
+    /// What follows `system:node:` in its common name.
+    pub node_name: Option<String>,
+    /// It has the organization `system:nodes`.
+    pub in_nodes_group: bool,
+    pub not_before: jiff::Timestamp,
+    pub not_after: jiff::Timestamp,
+}
+
+/// The resolver file that the kubelet gives to pods, as the kubelet reads it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Resolver {
+    pub path: String,
+    /// Where the path is set, unless it is the default.
+    pub set_at: Option<Origin>,
+    /// Why it cannot be read.
+    pub problem: Option<String>,
+    pub nameservers: Vec<Located<String>>,
+    pub search: Option<Located<Vec<String>>>,
+    /// systemd-resolved writes it, and will not start at the next boot.
+    pub lost_at_boot: bool,
+}

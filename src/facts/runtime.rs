@@ -1,0 +1,20 @@
+//! The container runtime that the kubelet is told to use.
+
+use serde::Serialize;
+
+use crate::syntax::Origin;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Runtime {
+    /// `None` for a socket of no runtime that nodevet knows.
+    pub name: Option<&'static str>,
+    pub socket: String,
+    /// `None` where it is the kubelet's default.
+    pub chosen_at: Option<Origin>,
+    pub unit: Option<String>,
+    pub masked: bool,
+    /// `None` in a copy, and where a unit serves the socket.
+    pub socket_exists: Option<bool>,
+    /// The runtimes that are installed, where this one is not.
+    pub others: Vec<&'static str>,
+}

@@ -1,0 +1,15 @@
+//! What a program makes of its input. Nothing here does I/O.
+
+pub mod cloud_init;
+mod fact;
+pub mod glibc;
+pub mod hostname;
+pub mod kubelet;
+pub mod names;
+pub mod nm;
+pub mod path;
+pub mod systemd;
+mod version;
+
+pub use fact::{Fact, Gap};
+pub use version::Version;

@@ -1,0 +1,11 @@
+//! Paths as the node's programs write them.
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A path that may be relative to the directory of a file.
+pub fn beside(file: &str, path: &str) -> String {
+    let directory = file.strip_suffix(file_name(file)).filter(|_| !path.starts_with('/'));
+    format!("{}{path}", directory.unwrap_or_default())
+}

@@ -1,0 +1,42 @@
+//! Azure Kubernetes Service: the flags stand in `/etc/default/kubelet`.
+
+use super::traits::*;
+
+pub const PLATFORM: Platform = Platform {
+    name: "aks",
+    title: "AKS",
+    marks: &[Mark::Path("/opt/azure/containers")],
+    kubelet: Kubelet {
+        units: &[KUBELET_UNIT],
+        starters: &[],
+        launcher: Launcher::Direct,
+        held_by: &[],
+        version: VersionSource::BinaryOnly,
+        packages: &["kubelet"],
+        last_minor: None,
+        vendor_build: false,
+        takes_role_labels: false,
+        refuses_swap: true,
+        own_runtime: None,
+        renew_certificate: RENEW_BY_BOOTSTRAP,
+    },
+    network: Network {
+        name_must_resolve: false,
+        refuses_loopback_alias: false,
+        needs_network_manager: false,
+    },
+    cloud: Cloud {
+        configs: CloudConfigs::Required(CloudConfig {
+            provider: "azure",
+            path: "/etc/kubernetes/azure.json",
+        }),
+        meant_for_kubelet: &[],
+        readable_under: None,
+    },
+    cluster: Cluster {
+        control_plane: ControlPlane::Managed,
+        node_group_files: &[],
+        has_infra_nodes: false,
+    },
+    join: Join { proof: None, path_parts: &["/azure/"], adds_to: &[], replaces: &[] },
+};

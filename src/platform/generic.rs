@@ -1,0 +1,49 @@
+//! A kubelet that `kubelet.service` starts with a command line of its own.
+
+use super::traits::*;
+
+pub const PLATFORM: Platform = Platform {
+    name: "generic",
+    title: "Kubernetes",
+    marks: &[],
+    kubelet: Kubelet {
+        units: &[KUBELET_UNIT],
+        // Those of kOps, and of GKE and kube-up on GCE.
+        starters: &[
+            "kops-configuration.service",
+            "kube-node-configuration.service",
+            "kube-master-configuration.service",
+        ],
+        launcher: Launcher::Direct,
+        held_by: &[],
+        version: VersionSource::BinaryOnly,
+        packages: &["kubelet"],
+        last_minor: None,
+        vendor_build: false,
+        takes_role_labels: false,
+        refuses_swap: true,
+        own_runtime: None,
+        renew_certificate: RENEW_BY_BOOTSTRAP,
+    },
+    network: Network {
+        name_must_resolve: false,
+        refuses_loopback_alias: false,
+        needs_network_manager: false,
+    },
+    cloud: Cloud {
+        configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
+        meant_for_kubelet: &[],
+        readable_under: None,
+    },
+    cluster: Cluster {
+        control_plane: ControlPlane::StaticPods,
+        node_group_files: &[],
+        has_infra_nodes: false,
+    },
+    join: Join {
+        proof: None,
+        path_parts: &["kube", "containerd", "crio", "docker"],
+        adds_to: &["/etc/kubernetes/", "/var/lib/kubelet/"],
+        replaces: &[],
+    },
+};

@@ -1,0 +1,46 @@
+//! OpenShift 4 and OKD: the machine config operator writes `kubelet.service`, whose wrapper
+//! (`kubenswrapper`, or `hyperkube` to 4.11) passes its words on.
+
+use super::traits::*;
+
+pub const PLATFORM: Platform = Platform {
+    name: "openshift4",
+    title: "OpenShift",
+    marks: &[
+        Mark::OsField("OPENSHIFT_VERSION"),
+        Mark::OsId("rhcos"),
+        Mark::OsId("scos"),
+        Mark::Path("/usr/local/bin/kubenswrapper"),
+        Mark::Path("/etc/machine-config-daemon"),
+    ],
+    kubelet: Kubelet {
+        units: &[KUBELET_UNIT],
+        starters: &[],
+        launcher: Launcher::Direct,
+        held_by: &[],
+        version: VersionSource::OsField("OPENSHIFT_VERSION"),
+        packages: &["kubelet"],
+        last_minor: None,
+        vendor_build: true,
+        takes_role_labels: true,
+        refuses_swap: true,
+        own_runtime: None,
+        renew_certificate: RENEW_BY_BOOTSTRAP,
+    },
+    network: Network {
+        name_must_resolve: false,
+        refuses_loopback_alias: false,
+        needs_network_manager: true,
+    },
+    cloud: Cloud {
+        configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
+        meant_for_kubelet: &[],
+        readable_under: Some("/"),
+    },
+    cluster: Cluster {
+        control_plane: ControlPlane::Managed,
+        node_group_files: &[],
+        has_infra_nodes: false,
+    },
+    join: Join { proof: None, path_parts: &["openshift"], adds_to: &[], replaces: &[] },
+};

@@ -1,0 +1,47 @@
+//! RKE2, which is configured as k3s is, and runs its kubelet as a child.
+
+use super::traits::*;
+
+pub const PLATFORM: Platform = Platform {
+    name: "rke2",
+    title: "RKE2",
+    marks: &[
+        Mark::Path("/etc/rancher/rke2/config.yaml"),
+        Mark::Path("/var/lib/rancher/rke2/agent"),
+    ],
+    kubelet: Kubelet {
+        units: &["rke2-agent.service", "rke2-server.service"],
+        starters: &[],
+        launcher: Launcher::Options { product: "rke2" },
+        held_by: &[],
+        version: VersionSource::BinaryOnly,
+        packages: &[],
+        last_minor: None,
+        vendor_build: false,
+        takes_role_labels: false,
+        refuses_swap: false,
+        own_runtime: Some("/k3s/"),
+        renew_certificate: "Restart the service, which fetches a new certificate.",
+    },
+    network: Network {
+        name_must_resolve: false,
+        refuses_loopback_alias: false,
+        needs_network_manager: false,
+    },
+    cloud: Cloud {
+        configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
+        meant_for_kubelet: &[],
+        readable_under: None,
+    },
+    cluster: Cluster {
+        control_plane: ControlPlane::Managed,
+        node_group_files: &[],
+        has_infra_nodes: false,
+    },
+    join: Join {
+        proof: None,
+        path_parts: &["rancher", "rke2"],
+        adds_to: &["/var/lib/rancher/"],
+        replaces: &[],
+    },
+};

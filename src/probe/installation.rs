@@ -1,0 +1,117 @@
+//! Tells the platform from the node's files, and finds the service of its kubelet.
+
+use std::collections::BTreeMap;
+
+use super::{kubelet::process, os, systemd::units::Units};
+use crate::{
+    facts::{
+        Facts,
+        installation::{Installation, KubeletUnit},
+    },
+    model::{Gap, systemd::Installed},
+    platform::{self, KUBELET_UNIT, Mark, Platform},
+    root::Root,
+    syntax::Origin,
+};
+
+pub fn read(root: &Root, _: &Facts) -> Result<Installation, Gap> {
+    let node = Signs { root, units: Units::new(root)?, os_release: os::release(root)? };
+    let shares_unit = |platform: &&Platform| platform.kubelet.units == [KUBELET_UNIT];
+    let (sharing, own): (Vec<_>, Vec<_>) = platform::ALL.iter().copied().partition(shares_unit);
+    let marked = node.first_marked(&sharing)?;
+    let plain = marked.unwrap_or(platform::UNMARKED);
+    if let Some(found) = node.best_unit(own.iter().copied().chain([plain]))? {
+        return Ok(found);
+    }
+    node.units.watch(KUBELET_UNIT);
+    node.without_unit(node.first_marked(&own)?.or(marked))
+}
+
+struct Signs<'a> {
+    root: &'a Root,
+    units: Units<'a>,
+    os_release: BTreeMap<String, String>,
+}
+
+impl Signs<'_> {
+    /// A mark that cannot be seen matters only where no other shows.
+    fn is_marked(&self, platform: &Platform) -> Result<bool, Gap> {
+        let has = |mark: &Mark| match *mark {
+            Mark::Path(path) => Ok(self.root.exists(path)?),
+            Mark::OsField(field) => Ok(self.os_release.contains_key(field)),
+            Mark::OsId(id) => Ok(self.os_release.get("ID").is_some_and(|own| own == id)),
+        };
+        let mut marked = Ok(false);
+        for found in platform.marks.iter().map(has) {
+            match found {
+                Ok(true) => return found,
+                Ok(false) => {}
+                Err(_) => marked = found,
+            }
+        }
+        marked
+    }
+
+    fn first_marked(
+        &self,
+        platforms: &[&'static Platform],
+    ) -> Result<Option<&'static Platform>, Gap> {
+        for platform in platforms {
+            if self.is_marked(platform)? {
+                return Ok(Some(platform));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Of several units, as a migration leaves behind, the one that is enabled counts.
+    fn best_unit(
+        &self,
+        platforms: impl Iterator<Item = &'static Platform>,
+    ) -> Result<Option<Installation>, Gap> {
+        let mut found = Vec::new();
+        for platform in platforms {
+            for &name in platform.kubelet.units {
+                found.extend(self.units.find(name)?.map(|unit| (platform, name, unit)));
+            }
+        }
+        let doubt = |(platform, name, unit): &(&Platform, &str, Installed)| {
+            let is_marked = platform.marks.is_empty() || self.is_marked(platform) == Ok(true);
+            // A platform may install both of its units.
+            let runs =
+                self.root.exists(&format!("/run/systemd/units/invocation:{name}")) == Ok(true);
+            (!unit.enabled, unit.masked, !is_marked, !runs)
+        };
+        Ok(found.into_iter().min_by_key(doubt).map(|(platform, name, unit)| Installation {
+            platform,
+            kubelet: Some(KubeletUnit { name: name.into(), installed: Some(unit), lost: None }),
+        }))
+    }
+
+    /// Where no platform's unit is installed, only its marks or a process can show a kubelet.
+    fn without_unit(&self, marked: Option<&'static Platform>) -> Result<Installation, Gap> {
+        let (root, platform) = (self.root, marked.unwrap_or(platform::UNMARKED));
+        let process = if root.is_live() { process::scan(root)? } else { None };
+        if marked.is_none() && process.is_none() {
+            return Ok(Installation { platform, kubelet: None });
+        }
+        let running =
+            process.and_then(|process| Some((process::unit_of(root, process.pid)?, process.pid)));
+        let proof = platform
+            .join
+            .proof
+            .filter(|path| root.exists(path) == Ok(true) && root.would_hold(path));
+        let proof = proof.map(Origin::file);
+        let kubelet = match running {
+            Some((name, pid)) => KubeletUnit {
+                installed: self.units.find(&name)?,
+                lost: proof.or(Some(Origin::file(format!("/proc/{pid}/cgroup")))),
+                name,
+            },
+            None => {
+                KubeletUnit { name: platform.kubelet.units[0].into(), installed: None, lost: proof }
+            }
+        };
+        Ok(Installation { platform, kubelet: Some(kubelet) })
+    }
+}

@@ -1,0 +1,103 @@
+//! Runs each probe as soon as those that it builds on have ended, and keeps its troubles to itself.
+
+use std::{collections::BTreeSet, panic::AssertUnwindSafe};
+
+use futures_util::FutureExt;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
+use tracing::Instrument;
+
+use super::context::Context;
+use crate::{
+    facts::{Facts, ProbeRun, Probed, Source, Topic},
+    model::{Fact, Gap},
+    root::Root,
+};
+
+/// Where a probe's result goes.
+type Field<T> = fn(&mut Facts) -> &mut Probed<T>;
+
+pub struct Run<'a> {
+    context: &'a Context,
+    topics: &'a BTreeSet<Topic>,
+    facts: watch::Sender<Facts>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(context: &'a Context, topics: &'a BTreeSet<Topic>, facts: Facts) -> Self {
+        Self { context, topics, facts: watch::Sender::new(facts) }
+    }
+
+    pub fn facts(&self) -> Facts {
+        self.facts.borrow().clone()
+    }
+
+    /// Runs a probe if its topic is needed. It is shown only the topics that it builds on.
+    pub async fn probe<T>(
+        &self,
+        topic: Topic,
+        field: Field<T>,
+        probe: impl AsyncFnOnce(&Context, &Facts) -> Result<T, Gap>,
+    ) {
+        if !self.topics.contains(&topic) {
+            return;
+        }
+        let inputs = topic.inputs();
+        let are_in = |facts: &Facts| inputs.iter().all(|input| facts.probes.contains_key(input));
+        self.facts.subscribe().wait_for(are_in).await.ok();
+        let known = self.facts.borrow().only(&inputs);
+        let (fact, run) =
+            measure(self.context, topic, async |context| probe(context, &known).await).await;
+        self.facts.send_modify(|facts| {
+            *field(facts) = fact.into();
+            facts.probes.insert(topic, run);
+        });
+    }
+
+    /// Runs a probe that only reads files. `what` completes "time ran out while reading …".
+    pub async fn files<T: Send + 'static>(
+        &self,
+        topic: Topic,
+        field: Field<T>,
+        what: &str,
+        read: fn(&Root, &Facts) -> Result<T, Gap>,
+    ) {
+        let probe = async |context: &Context, known: &Facts| {
+            let is_first = topic.inputs().is_empty();
+            let deadline =
+                if is_first { context.files_deadline() } else { context.network_deadline() };
+            let known = known.clone();
+            context.read(what, deadline, move |root| read(root, &known)).await
+        };
+        self.probe(topic, field, probe).await;
+    }
+}
+
+/// Whatever the probe does, it ends in time and takes nothing else down.
+pub async fn measure<T>(
+    context: &Context,
+    topic: Topic,
+    probe: impl AsyncFnOnce(&Context) -> Result<T, Gap>,
+) -> (Fact<T>, ProbeRun) {
+    let (name, started) = (topic.name(), Instant::now());
+    let context = Context { root: context.root.for_probe(), ..context.clone() };
+    let own_deadline = match topic.source() {
+        Source::Files | Source::Network => context.network_deadline(),
+        Source::Probes => context.last_deadline(),
+    };
+    // For the probe to wrap up what it has after its own time-outs fire.
+    let deadline = own_deadline + context.share(4);
+    let span = tracing::debug_span!("probe", name);
+    let probe = AssertUnwindSafe(Box::pin(probe(&context))).catch_unwind().instrument(span.clone());
+    let outcome = match timeout_at(deadline, probe).await {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(_)) => Err(Gap::unknown(format!("nodevet hit a bug in its {name} probe"))),
+        Err(_) => Err(Gap::unknown(format!("time ran out in the {name} probe"))),
+    };
+    let success = !matches!(outcome, Err(Gap::Unknown(_))) && !context.root.met_hang();
+    let took = started.elapsed();
+    tracing::debug!(parent: &span, success, ?took, "ended");
+    (outcome.into(), ProbeRun { success, took })
+}

@@ -1,0 +1,81 @@
+//! Swap that is on, and swap that the next boot turns on.
+
+mod zram;
+
+use super::systemd::units::Units;
+use crate::{
+    facts::{Facts, swap::Swap},
+    model::Gap,
+    root::{Root, Watch},
+    syntax::{Format, Located, Origin, fstab, numbered},
+};
+
+const MAX_KEPT: usize = 32;
+
+pub fn read(root: &Root, known: &Facts) -> Result<Swap, Gap> {
+    known.installation.get()?.kubelet_unit()?;
+    Ok(Swap { active: active(root).into(), at_boot: at_boot(root).into() })
+}
+
+fn active(root: &Root) -> Result<Vec<Located<String>>, Gap> {
+    let file = match root.read("/proc/swaps", Watch::No) {
+        // A kernel built without swap.
+        Err(error) if error.is_missing() && root.is_complete() => return Ok(Vec::new()),
+        other => other?,
+    };
+    let device = |(_, line): (u32, &str)| {
+        Some(Located {
+            value: line.split_whitespace().next()?.into(),
+            origin: Origin::file(&file.path),
+        })
+    };
+    Ok(numbered(&file.text()).skip(1).filter_map(device).take(MAX_KEPT).collect())
+}
+
+fn at_boot(root: &Root) -> Result<Vec<Located<String>>, Gap> {
+    let (units, mut found) = (Units::new(root)?, Vec::new());
+    let is_masked = |name: &str| units.is_masked(name);
+    match root.read("/etc/fstab", Format::Fstab) {
+        Ok(file) => {
+            let entries = fstab::parse(&file.text()).into_iter();
+            for entry in entries.filter(|e| e.fs_type == "swap" && e.is_automatic()).take(MAX_KEPT)
+            {
+                if !is_masked(&unit_name(&entry.source))? {
+                    found.push(Located { value: entry.source, origin: file.origin(entry.line) });
+                }
+            }
+        }
+        Err(error) if error.is_missing() && root.would_hold(&error.path) => {}
+        Err(error) => return Err(error.into()),
+    }
+    found.extend(zram::first_device(root, &units)?);
+    // All of those hang on this target.
+    if !found.is_empty() && is_masked("swap.target")? {
+        found.clear();
+    }
+    for target in ["swap", "multi-user"] {
+        let wants = format!("/etc/systemd/system/{target}.target.wants");
+        for name in root.list(&wants, ".swap", Watch::Wake)?.into_iter().take(MAX_KEPT) {
+            if let Some(unit) = units.find(&name)?.filter(|unit| !unit.masked) {
+                found.push(Located { value: name, origin: Origin::file(unit.path) });
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The unit that systemd makes of an entry in fstab.
+fn unit_name(source: &str) -> String {
+    let path = match source.split_once('=') {
+        Some((tag, value)) => {
+            format!("dev/disk/by-{}/{}", tag.to_lowercase(), value.trim_matches('"'))
+        }
+        None => source.trim_matches('/').to_owned(),
+    };
+    let escape = |byte: u8| match byte {
+        b'/' => "-".into(),
+        _ if byte.is_ascii_alphanumeric() || b":_.".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    path.bytes().take(200).map(escape).chain([".swap".into()]).collect()
+}

@@ -1,0 +1,13 @@
+//! Reads any service's next start from the disk, for `model::systemd`.
+
+mod command;
+pub mod drop_ins;
+mod environment;
+mod service;
+mod start;
+pub mod units;
+
+pub use command::{command, program};
+pub use environment::environment;
+pub use service::service;
+pub use start::StartContext;

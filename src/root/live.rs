@@ -1,0 +1,74 @@
+//! What only a running node can be asked: its kernel, its resolver and its sockets.
+
+use std::{fs, io, net::IpAddr, path::PathBuf};
+
+use dns_lookup::{AddrFamily, AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
+
+use crate::{facts::dns::Answer, model::Gap};
+
+/// Stands for the knowledge that this process shares the node's namespaces.
+#[derive(Clone)]
+pub struct Live {
+    /// Where the node's `/` is.
+    base: PathBuf,
+}
+
+impl Live {
+    pub fn at(base: impl Into<PathBuf>) -> Self {
+        Self { base: base.into() }
+    }
+
+    /// Where to connect to one of the node's sockets.
+    pub fn socket(&self, path: &str) -> PathBuf {
+        self.base.join(path.trim_start_matches('/'))
+    }
+
+    pub fn hostname(&self) -> Result<String, Gap> {
+        let name = nix::unistd::gethostname().map_err(|e| Gap::unknown(format!("uname: {e}")))?;
+        Ok(name.to_string_lossy().into_owned())
+    }
+
+    /// A file that is always readable, and has a priority event when a hostname changes.
+    pub fn hostname_events(&self) -> io::Result<fs::File> {
+        fs::File::open(self.base.join("proc/sys/kernel/hostname"))
+    }
+
+    pub fn interface_index(&self, name: &str) -> Option<u32> {
+        nix::net::if_::if_nametoindex(name).ok()
+    }
+
+    /// Each with its interface's name.
+    pub fn addresses(&self) -> Result<Vec<(String, IpAddr)>, Gap> {
+        let all = nix::ifaddrs::getifaddrs()
+            .map_err(|error| Gap::unknown(format!("cannot list the host's addresses: {error}")))?;
+        let addressed = all.filter_map(|entry| {
+            let address = entry.address?;
+            let v4 = address.as_sockaddr_in().map(|v4| v4.ip().into());
+            Some((
+                entry.interface_name,
+                v4.or_else(|| Some(address.as_sockaddr_in6()?.ip().into()))?,
+            ))
+        });
+        Ok(addressed.collect())
+    }
+
+    /// Asks the system resolver, which may never answer.
+    pub fn look_up(&self, name: &str, family: Option<AddrFamily>) -> Answer<IpAddr> {
+        let (socktype, address) = (SockType::Stream.into(), family.map_or(0, Into::into));
+        let hints = AddrInfoHints { socktype, address, ..AddrInfoHints::default() };
+        match getaddrinfo(Some(name), None, Some(hints)) {
+            Ok(found) => {
+                let mut addresses: Vec<_> =
+                    found.flatten().map(|info| info.sockaddr.ip()).collect();
+                addresses.sort_unstable();
+                addresses.dedup();
+                Answer::Found(addresses)
+            }
+            Err(error) => match error.kind() {
+                LookupErrorKind::NoName => Answer::NoSuchName,
+                LookupErrorKind::NoData => Answer::NoRecord,
+                _ => Answer::Failure(error.to_string()),
+            },
+        }
+    }
+}

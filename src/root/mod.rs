@@ -1,0 +1,379 @@
+//! The node's files, live or in a copy. Every read of the node goes through here, so that it is
+//! bounded, stays inside the root, and is remembered for the watcher and for drift.
+
+mod live;
+mod read_error;
+mod seen;
+pub mod stall;
+mod stamp;
+
+use std::{
+    borrow::Cow,
+    fs,
+    io::{self, Read},
+    os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+pub use live::Live;
+use nix::{errno::Errno, fcntl::OFlag};
+pub use read_error::{Cause, ReadError, Special};
+pub use seen::{Seen, Watch};
+pub use stamp::Stamp;
+
+use crate::{
+    model::Gap,
+    syntax::{Format, Origin},
+};
+
+const PAGE: u64 = 4096;
+const MIB: u64 = 1 << 20;
+const MAX_ENTRIES: usize = 100_000;
+/// The kernel's own limit.
+const MAX_LINKS: usize = 40;
+const NULL: &str = "/dev/null";
+
+/// How far a missing file proves that the node has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// The node's own tree, with what lives in memory.
+    Complete,
+    /// A mounted disk or an image.
+    DiskOnly,
+    /// A sosreport, which holds only the files that its plugins chose.
+    Partial,
+}
+
+pub struct File {
+    pub path: String,
+    pub bytes: Vec<u8>,
+    pub meta: fs::Metadata,
+}
+
+impl File {
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
+
+    pub fn origin(&self, line: u32) -> Origin {
+        Origin::line(&self.path, line)
+    }
+
+    /// The permission bits.
+    pub fn mode(&self) -> u32 {
+        self.meta.mode() & 0o7777
+    }
+}
+
+/// Paths given to a `Root` are absolute, as the node sees them. Clones share one `Seen`.
+#[derive(Clone)]
+pub struct Root {
+    /// Where the files are.
+    base: Arc<Path>,
+    evidence: Evidence,
+    /// `None` for a copy.
+    live: Option<Live>,
+    seen: Arc<Mutex<Seen>>,
+    met_hang: Arc<AtomicBool>,
+}
+
+impl Root {
+    fn new(base: &Path, evidence: Evidence, live: Option<Live>) -> Self {
+        Self { base: base.into(), evidence, live, seen: Arc::default(), met_hang: Arc::default() }
+    }
+
+    pub fn this_machine() -> Self {
+        Self::running_at(Path::new("/"))
+    }
+
+    /// A running node whose namespaces this process shares, wherever its files are.
+    pub fn running_at(base: &Path) -> Self {
+        Self::new(base, Evidence::Complete, Some(Live::at(base)))
+    }
+
+    pub fn copy(directory: &Path) -> Self {
+        let is_report = directory.join("sos_commands").is_dir();
+        Self::new(directory, if is_report { Evidence::Partial } else { Evidence::DiskOnly }, None)
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.evidence
+    }
+
+    /// Whether whatever is missing here, a program or a key too, is missing on the node.
+    pub fn is_complete(&self) -> bool {
+        self.evidence == Evidence::Complete
+    }
+
+    /// Whether the node runs, so that its processes can be seen and its sockets opened.
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// Skips in a copy.
+    pub fn live(&self) -> Result<&Live, Gap> {
+        self.live.as_ref().ok_or_else(Gap::live_only)
+    }
+
+    /// The same files, with nothing seen yet.
+    pub fn fresh(&self) -> Self {
+        Self { seen: Arc::default(), ..self.clone() }
+    }
+
+    /// The same files, with a `met_hang` of its own.
+    pub fn for_probe(&self) -> Self {
+        Self { met_hang: Arc::default(), ..self.clone() }
+    }
+
+    /// Whether it was asked for a file that hangs.
+    pub fn met_hang(&self) -> bool {
+        self.met_hang.load(Ordering::Relaxed)
+    }
+
+    pub fn seen(&self) -> Seen {
+        self.with_seen(|seen| seen.clone())
+    }
+
+    fn with_seen<T>(&self, action: impl FnOnce(&mut Seen) -> T) -> T {
+        action(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Remembers a path that matters without being read, such as a link that enables a unit.
+    pub fn watch(&self, path: &str, watch: impl Into<Watch>) {
+        let watch = watch.into();
+        if watch != Watch::No {
+            self.with_seen(|seen| seen.file(path, watch));
+        }
+    }
+
+    /// Reads a regular file. A link to `/dev/null` reads as empty.
+    pub fn read(&self, path: &str, watch: impl Into<Watch>) -> Result<File, ReadError> {
+        let watch = watch.into();
+        self.watch(path, watch);
+        tracing::debug!(?path, "reading");
+        self.access(path, true, |real| {
+            let (file, meta) = open_regular(real)?;
+            let limit = size_limit(watch);
+            let too_large = || io::Error::other(format!("larger than {} MiB", limit / MIB));
+            if meta.len() > limit {
+                return Err(too_large());
+            }
+            // Files in /proc give their size as 0.
+            let mut bytes = Vec::with_capacity(meta.len().max(PAGE) as usize);
+            if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+                return Err(too_large());
+            }
+            Ok(File { path: path.to_owned(), bytes, meta })
+        })
+    }
+
+    /// Reads a file that the node can do without.
+    pub fn read_optional(
+        &self,
+        path: &str,
+        watch: impl Into<Watch>,
+    ) -> Result<Option<File>, ReadError> {
+        optional(self.read(path, watch))
+    }
+
+    /// Works on a regular file that is too large to read whole.
+    pub fn with_file<T>(
+        &self,
+        path: &str,
+        action: impl FnOnce(fs::File, fs::Metadata) -> io::Result<T>,
+    ) -> Result<T, ReadError> {
+        self.access(path, true, |real| open_regular(real).and_then(|(f, meta)| action(f, meta)))
+    }
+
+    /// The sorted names in a directory that end in `suffix`; none if it is missing.
+    pub fn list(
+        &self,
+        directory: &str,
+        suffix: &'static str,
+        watch: impl Into<Watch>,
+    ) -> Result<Vec<String>, ReadError> {
+        if watch.into() != Watch::No {
+            self.with_seen(|seen| seen.directory(directory, suffix));
+        }
+        let names = self.access(directory, true, |real| {
+            let mut names = Vec::new();
+            for (count, entry) in fs::read_dir(real)?.enumerate() {
+                if count == MAX_ENTRIES {
+                    return Err(io::Error::other(format!("more than {MAX_ENTRIES} entries")));
+                }
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                if name.ends_with(suffix) {
+                    names.push(name);
+                }
+            }
+            names.sort_unstable();
+            Ok(names)
+        });
+        Ok(optional(names)?.unwrap_or_default())
+    }
+
+    /// Follows links.
+    pub fn metadata(&self, path: &str) -> Result<fs::Metadata, ReadError> {
+        self.access(path, true, |real| fs::metadata(real))
+    }
+
+    /// Of a link itself.
+    pub fn link_metadata(&self, path: &str) -> Result<fs::Metadata, ReadError> {
+        self.access(path, false, |real| fs::symlink_metadata(real))
+    }
+
+    /// Whether anything stands at the path, a dangling link included.
+    pub fn exists(&self, path: &str) -> Result<bool, ReadError> {
+        Ok(optional(self.link_metadata(path))?.is_some())
+    }
+
+    /// The target of a link as it is written; `None` for anything else, or nothing.
+    pub fn link_target(&self, path: &str) -> Result<Option<String>, ReadError> {
+        let target = optional(self.access(path, false, read_link))?.flatten();
+        Ok(target.map(|target| target.to_string_lossy().into_owned()))
+    }
+
+    /// Where a path leads, which need not exist, and the links on the way there.
+    pub fn resolve(&self, path: &str) -> Result<Resolved, ReadError> {
+        stall::guard(path, || self.walk(path, true)).map_err(|error| self.error(path, &error))
+    }
+
+    /// The place on this machine of a path that `resolve` gave, for watching and for the state.
+    pub fn locate(&self, resolved: &str) -> PathBuf {
+        self.base.join(resolved.trim_start_matches('/'))
+    }
+
+    fn access<T>(
+        &self,
+        path: &str,
+        follow: bool,
+        action: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, ReadError> {
+        let outcome = stall::guard(path, || {
+            // Only under `/` does the kernel follow links as the node would.
+            if &*self.base == Path::new("/") {
+                return action(&self.base.join(path));
+            }
+            match self.walk(path, follow)?.path.as_str() {
+                NULL if follow => action(Path::new(NULL)),
+                inside => action(&self.base.join(&inside[1..])),
+            }
+        });
+        outcome.map_err(|error| self.error(path, &error))
+    }
+
+    /// Resolves links one by one, so that neither `/` nor `..` in a target leaves the root.
+    fn walk(&self, path: &str, follow_last: bool) -> io::Result<Resolved> {
+        let parts = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
+        let (mut done, mut pending, mut links) = (String::new(), parts(path), Vec::new());
+        while let Some(part) = pending.pop() {
+            match part.as_str() {
+                "" | "." => continue,
+                ".." => {
+                    done.truncate(done.rfind('/').unwrap_or(0));
+                    continue;
+                }
+                _ => {}
+            }
+            let next = format!("{done}/{part}");
+            let target = match read_link(&self.base.join(&next[1..])) {
+                Err(error) if is_absent(&error) => None,
+                other => other?.filter(|_| follow_last || !pending.is_empty()),
+            };
+            let Some(target) = target else {
+                done = next;
+                continue;
+            };
+            if links.len() == MAX_LINKS {
+                return Err(Errno::ELOOP.into());
+            }
+            links.push(next);
+            if target.is_absolute() {
+                done.clear();
+            }
+            pending.extend(parts(&target.to_string_lossy()));
+        }
+        Ok(Resolved { path: if done.is_empty() { "/".into() } else { done }, links })
+    }
+
+    fn error(&self, path: &str, error: &io::Error) -> ReadError {
+        if error.kind() == io::ErrorKind::TimedOut {
+            self.met_hang.store(true, Ordering::Relaxed);
+        }
+        let cause = if is_absent(error) {
+            if self.would_hold(path) { Cause::Absent } else { Cause::NotCopied }
+        } else if let Some(what) = error.get_ref().and_then(|e| e.downcast_ref()) {
+            Cause::NotAFile(*what)
+        } else if error.raw_os_error() == Some(Errno::ELOOP as i32) {
+            Cause::NotAFile(Special::LinkLoop)
+        } else if error.kind() == io::ErrorKind::PermissionDenied {
+            Cause::Unseen("permission denied; run nodevet as root".into())
+        } else {
+            Cause::Unseen(error.to_string())
+        };
+        ReadError { path: path.to_owned(), cause }
+    }
+
+    /// Whether a path that is missing here is missing on the node.
+    pub fn would_hold(&self, path: &str) -> bool {
+        const IN_MEMORY: [&str; 6] = ["/run/", "/var/run/", "/proc/", "/sys/", "/dev/", "/tmp/"];
+        match self.evidence {
+            Evidence::Complete => true,
+            Evidence::Partial => false,
+            Evidence::DiskOnly => {
+                let real = self.walk(path, true).map_or_else(|_| path.to_owned(), |real| real.path);
+                !IN_MEMORY.iter().any(|prefix| real.starts_with(prefix))
+            }
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Resolved {
+    pub path: String,
+    pub links: Vec<String>,
+}
+
+fn size_limit(watch: Watch) -> u64 {
+    match watch {
+        Watch::Drift(Format::Hosts) | Watch::No => 32 * MIB,
+        _ => 4 * MIB,
+    }
+}
+
+/// Looks before it opens, since opening a device can act on it (a watchdog starts to count).
+fn open_regular(path: &Path) -> io::Result<(fs::File, fs::Metadata)> {
+    let meta = fs::metadata(path)?;
+    let kind = meta.file_type();
+    let null = kind.is_char_device() && meta.rdev() == nix::sys::stat::makedev(1, 3);
+    if !kind.is_file() && !null {
+        return Err(io::Error::other(Special::of(kind)));
+    }
+    let flags = OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
+    Ok((fs::File::options().read(true).custom_flags(flags.bits()).open(path)?, meta))
+}
+
+fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::read_link(path) {
+        Err(error) if error.raw_os_error() == Some(Errno::EINVAL as i32) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+fn optional<T>(result: Result<T, ReadError>) -> Result<Option<T>, ReadError> {
+    match result {
+        Err(error) if error.is_missing() => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests;
