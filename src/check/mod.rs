@@ -2,15 +2,19 @@
 
 mod cloud;
 mod cluster;
+mod control_plane;
 mod dns;
 mod drift;
 mod expect;
 mod finding;
 mod hostname;
 mod kubelet;
+mod net;
 mod nm;
+mod node;
 mod policy;
 mod run;
+mod runtime;
 mod select;
 mod service;
 mod settle;
@@ -57,6 +61,10 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
         dns::CHECKS,
         nm::CHECKS,
         kubelet::CHECKS,
+        runtime::CHECKS,
+        net::CHECKS,
+        node::CHECKS,
+        control_plane::CHECKS,
         cloud::CHECKS,
         cluster::CHECKS,
         drift::CHECKS,

@@ -1,17 +1,28 @@
 //! What is known about the node: plain serializable data, with no secret in it.
 
+pub mod addresses;
+pub mod api;
+pub mod certificates;
 pub mod cloud;
 pub mod cluster;
+pub mod cni;
 pub mod control_plane;
+pub mod cri;
 mod derived;
+pub mod disk;
 pub mod dns;
 pub mod drift;
+pub mod health;
 pub mod host;
 pub mod installation;
 pub mod kubelet;
+pub mod kubelet_state;
 pub mod node_group;
 mod probed;
+pub mod proxy;
 pub mod runtime;
+pub mod runtime_config;
+pub mod static_pods;
 pub mod swap;
 mod when;
 
@@ -50,6 +61,17 @@ pub struct Facts {
     pub cluster: Probed<cluster::Cluster>,
     pub placement: Probed<cluster::Placement>,
     pub storage: Probed<cluster::Storage>,
+    pub runtime_config: Probed<runtime_config::RuntimeConfig>,
+    pub cri: Probed<cri::Cri>,
+    pub cni: Probed<cni::Cni>,
+    pub proxy: Probed<proxy::Proxy>,
+    pub health: Probed<health::Health>,
+    pub api: Probed<api::Api>,
+    pub disk: Probed<disk::Disk>,
+    pub kubelet_state: Probed<kubelet_state::KubeletState>,
+    pub static_pods: Probed<static_pods::StaticPods>,
+    pub certificates: Probed<certificates::Certificates>,
+    pub addresses: Probed<addresses::Addresses>,
     pub drift: Probed<drift::Drift>,
     /// The outcome of each `[[expect]]` rule, by its name.
     pub expectations: Probed<BTreeMap<String, Fact<drift::Expectation>>>,
@@ -86,6 +108,17 @@ pub enum Topic {
     Cluster,
     Placement,
     Storage,
+    RuntimeConfig,
+    Cri,
+    Cni,
+    Proxy,
+    Health,
+    Api,
+    Disk,
+    KubeletState,
+    StaticPods,
+    Certificates,
+    Addresses,
     Drift,
     Expect,
 }
@@ -114,6 +147,17 @@ impl Topic {
             Cluster => (Network, &[Kubelet]),
             Placement => (Network, &[ControlPlane]),
             Storage => (Network, &[]),
+            RuntimeConfig => (Files, &[Runtime]),
+            Cri => (Network, &[Runtime]),
+            Cni => (Files, &[RuntimeConfig]),
+            Proxy => (Files, &[RuntimeConfig, Host]),
+            Health => (Network, &[Kubelet]),
+            Api => (Network, &[Kubelet, Host]),
+            Disk => (Network, &[RuntimeConfig]),
+            KubeletState => (Files, &[Kubelet]),
+            StaticPods => (Files, &[Kubelet]),
+            Certificates => (Files, &[StaticPods]),
+            Addresses => (Files, &[StaticPods, Host, Nm]),
             Drift | Expect => (Probes, &[]),
         }
     }
@@ -168,6 +212,17 @@ impl Facts {
             cluster: self.cluster.shown_if(has(Topic::Cluster)),
             placement: self.placement.shown_if(has(Topic::Placement)),
             storage: self.storage.shown_if(has(Topic::Storage)),
+            runtime_config: self.runtime_config.shown_if(has(Topic::RuntimeConfig)),
+            cri: self.cri.shown_if(has(Topic::Cri)),
+            cni: self.cni.shown_if(has(Topic::Cni)),
+            proxy: self.proxy.shown_if(has(Topic::Proxy)),
+            health: self.health.shown_if(has(Topic::Health)),
+            api: self.api.shown_if(has(Topic::Api)),
+            disk: self.disk.shown_if(has(Topic::Disk)),
+            kubelet_state: self.kubelet_state.shown_if(has(Topic::KubeletState)),
+            static_pods: self.static_pods.shown_if(has(Topic::StaticPods)),
+            certificates: self.certificates.shown_if(has(Topic::Certificates)),
+            addresses: self.addresses.shown_if(has(Topic::Addresses)),
             drift: self.drift.shown_if(has(Topic::Drift)),
             expectations: self.expectations.shown_if(has(Topic::Expect)),
             probes: BTreeMap::new(),

@@ -1,13 +1,17 @@
 //! What a program makes of its input. Nothing here does I/O.
 
 pub mod cloud_init;
+pub mod containerd;
 mod fact;
 pub mod glibc;
 pub mod hostname;
 pub mod kubelet;
+pub mod kubelet_state;
 pub mod names;
 pub mod nm;
 pub mod path;
+pub mod runtime;
+pub mod static_pod;
 pub mod systemd;
 mod version;
 

@@ -1,24 +1,35 @@
 //! All reading of the node: files, `/proc`, D-Bus, DNS, metadata, the API. Probes run
 //! concurrently, and each turns whatever it cannot see by its deadline into a `Gap`.
 
+mod addresses;
+mod api;
+mod certificates;
 mod cloud;
 pub mod cluster;
+mod cni;
 mod context;
 mod control_plane;
+mod cri;
+mod disk;
 pub mod dns;
 mod expect;
+mod health;
 mod host;
 mod http;
 mod installation;
 mod kubelet;
+mod kubelet_state;
 mod nm;
 mod node_group;
 mod os;
 pub mod pace;
 mod procfs;
+mod proxy;
 mod run;
 mod runtime;
+mod runtime_config;
 mod sosreport;
+mod static_pods;
 mod swap;
 mod systemd;
 
@@ -40,6 +51,9 @@ use crate::{
 pub struct Memory {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
+    runtime_config: runtime_config::Cache,
+    health: health::Cache,
+    api: api::Cache,
     pub cluster: cluster::Answers,
     pub bus: nm::Bus,
 }
@@ -55,7 +69,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Memory { kubelet, instance, cluster, bus } = memory;
+    let Memory { kubelet, instance, runtime_config, health, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
@@ -80,6 +94,26 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
             |f| &mut f.placement,
             async |c, f| cluster::placement(c, f, placement).await
         ),
+        run.probe(
+            RuntimeConfig,
+            |f| &mut f.runtime_config,
+            async |c, f| runtime_config::probe(c, f, runtime_config).await
+        ),
+        run.probe(Cri, |f| &mut f.cri, cri::probe),
+        run.files(Cni, |f| &mut f.cni, "the CNI config", cni::read),
+        run.files(Proxy, |f| &mut f.proxy, "the proxy settings", proxy::read),
+        run.probe(Health, |f| &mut f.health, async |c, f| health::probe(c, f, health).await),
+        run.probe(Api, |f| &mut f.api, async |c, f| api::probe(c, f, api).await),
+        run.probe(Disk, |f| &mut f.disk, disk::probe),
+        run.files(
+            KubeletState,
+            |f| &mut f.kubelet_state,
+            "the kubelet's state",
+            kubelet_state::read
+        ),
+        run.files(StaticPods, |f| &mut f.static_pods, "the static pods", static_pods::read),
+        run.files(Certificates, |f| &mut f.certificates, "the certificates", certificates::read),
+        run.files(Addresses, |f| &mut f.addresses, "the host's leases", addresses::read),
         run.probe(Storage, |f| &mut f.storage, async |c, _| cluster::storage(c, storage).await),
     );
     // A rule may name any fact, and reads a file as the other probes did.

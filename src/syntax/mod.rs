@@ -19,6 +19,7 @@ pub mod secret;
 pub mod selector;
 pub mod shell;
 pub mod unit;
+pub mod x509;
 pub mod yaml;
 
 pub use format::Format;

@@ -1,0 +1,4 @@
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Proxy {}
