@@ -1,17 +1,20 @@
 //! Certificates mean the names in them, so that a renewal changes nothing.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
-use ring::digest::{SHA256, digest};
-use x509_parser::pem::Pem;
 
 use super::{Done, Sink, Value};
-use crate::syntax::SyntaxError;
+use crate::syntax::{
+    SyntaxError,
+    x509::{self, Damage},
+};
 
 pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
     let name = path.rsplit('/').next().unwrap_or_default();
     let trusted = name.split(['-', '_', '.']).any(|word| word == "ca");
     let contents = contents(bytes, trusted);
-    let contents = contents.ok_or_else(|| SyntaxError::new(1, "it is not valid PEM"))?;
+    let contents = contents.map_err(|damage| SyntaxError::new(1, format!("it {damage}")))?;
     sink.put(&["contents"], contents, 1)
 }
 
@@ -22,30 +25,24 @@ pub fn embedded(key: &str, text: Option<&str>) -> Option<Value> {
         "client-certificate-data" | "client-key-data" => false,
         _ => return None,
     };
-    contents(&BASE64_STANDARD.decode(text?).ok()?, trusted)
+    contents(&BASE64_STANDARD.decode(text?).ok()?, trusted).ok()
 }
 
 /// In a bundle of `trusted` authorities each one counts, and so does its public key: every
 /// cluster's authority has the same name. Elsewhere the first certificate is the one in use.
-fn contents(bytes: &[u8], trusted: bool) -> Option<Value> {
-    let (mut items, mut certified) = (std::collections::BTreeSet::new(), false);
-    for block in Pem::iter_from_buffer(bytes) {
-        let block = block.ok()?;
-        if block.label.ends_with("PRIVATE KEY") {
-            items.insert("a private key".to_owned());
-        } else if block.label == "CERTIFICATE" && (trusted || !certified) {
-            certified = true;
-            let certificate = block.parse_x509().ok()?;
-            let mut name = certificate.subject().to_string();
-            if trusted {
-                let hash = digest(&SHA256, certificate.public_key().raw);
-                name += &format!(" ({})", super::hex(&hash.as_ref()[..8]));
-            }
-            items.insert(name);
-            let others = certificate.subject_alternative_name().ok()?;
-            let others = others.iter().flat_map(|names| &names.value.general_names);
-            items.extend(others.map(ToString::to_string));
+fn contents(bytes: &[u8], trusted: bool) -> Result<Value, Damage> {
+    let mut items = BTreeSet::from_iter(x509::holds_key(bytes).then(|| "a private key".to_owned()));
+    let certificates = match x509::certificates(bytes) {
+        Err(Damage::NoCertificate) if !items.is_empty() => Vec::new(),
+        other => other?,
+    };
+    for certificate in certificates.into_iter().take(if trusted { usize::MAX } else { 1 }) {
+        let mut name = certificate.subject;
+        if trusted {
+            name += &format!(" ({})", &certificate.key_id[..16]);
         }
+        items.insert(name);
+        items.extend(certificate.alternative_names);
     }
-    (!items.is_empty()).then(|| Value::list(items))
+    Ok(Value::list(items))
 }
