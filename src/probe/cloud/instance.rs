@@ -26,7 +26,7 @@ pub type InstanceCache = Paced<Machine>;
 pub async fn instance(
     context: &Context,
     known: &Facts,
-    memory: &mut InstanceCache,
+    cache: &mut InstanceCache,
 ) -> Result<Instance, Gap> {
     let (cloud, config) = (known.cloud.get()?, &context.config);
     let provider = cloud.provider;
@@ -41,8 +41,8 @@ pub async fn instance(
     let (deadline, live) = (context.network_deadline(), context.root.is_live());
     let asked = match service(live, cloud, config.cloud.metadata_url.as_deref()) {
         Some(url) => {
-            let ask = metadata::ask(url, provider, deadline - RESERVE);
-            memory.get(format!("{url} {provider:?}"), KEEP, config.interval, ask).await
+            let ask = metadata::ask(&context.root, url, provider, deadline - RESERVE);
+            cache.get(format!("{url} {provider:?}"), KEEP, config.interval, ask).await
         }
         None => Err(Gap::skip("no metadata service, cloud-init data or config drive to ask")),
     };

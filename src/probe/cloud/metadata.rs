@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::{Context as _, anyhow, ensure};
 use hyper::{Request, Response, Uri, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -10,6 +11,7 @@ use crate::{
     facts::cloud::{AzureVm, Machine, Provider},
     model::Gap,
     probe::http::Connection,
+    root::Root,
 };
 
 const AZURE_PATH: &str = "/metadata/instance?api-version=2021-02-01";
@@ -20,23 +22,35 @@ const RETRIES: [Duration; 3] =
     [Duration::from_millis(300), Duration::from_millis(600), Duration::from_millis(1200)];
 
 /// With no provider, tries Azure's path and then OpenStack's.
-pub async fn ask(base: &str, provider: Option<Provider>, by: Instant) -> Result<Machine, Gap> {
+pub async fn ask(
+    root: &Root,
+    base: &str,
+    provider: Option<Provider>,
+    by: Instant,
+) -> Result<Machine, Gap> {
     let answer = match provider {
-        Some(provider) => with_retries(base, provider, by).await,
-        None => match get(base, Provider::Azure, by).await {
-            Ok(reply) if reply.status() == 404 => with_retries(base, Provider::OpenStack, by).await,
+        Some(provider) => with_retries(root, base, provider, by).await,
+        None => match get(root, base, Provider::Azure, by).await {
+            Ok(reply) if reply.status() == 404 => {
+                with_retries(root, base, Provider::OpenStack, by).await
+            }
             Ok(reply) if reply.status().is_success() => decode(Provider::Azure, &reply),
-            Ok(_) => with_retries(base, Provider::Azure, by).await,
+            Ok(_) => with_retries(root, base, Provider::Azure, by).await,
             Err(why) => Err(why),
         },
     };
     answer.map_err(|why| Gap::unknown(format!("cannot ask the metadata service: {why}")))
 }
 
-async fn with_retries(base: &str, provider: Provider, by: Instant) -> Result<Machine, String> {
+async fn with_retries(
+    root: &Root,
+    base: &str,
+    provider: Provider,
+    by: Instant,
+) -> anyhow::Result<Machine> {
     let mut waits = RETRIES.into_iter();
     loop {
-        let reply = get(base, provider, by).await?;
+        let reply = get(root, base, provider, by).await?;
         let passing = matches!(reply.status().as_u16(), 404 | 410 | 429 | 500..);
         let asked = reply.headers().get(RETRY_AFTER).and_then(|s| s.to_str().ok()?.parse().ok());
         let least = asked.unwrap_or(u16::from(reply.status() == 429));
@@ -48,22 +62,26 @@ async fn with_retries(base: &str, provider: Provider, by: Instant) -> Result<Mac
     }
 }
 
-async fn get(base: &str, provider: Provider, by: Instant) -> Result<Response<Vec<u8>>, String> {
-    let url: Uri = base.parse().map_err(|_| "cloud.metadata_url is no URL")?;
+async fn get(
+    root: &Root,
+    base: &str,
+    provider: Provider,
+    by: Instant,
+) -> anyhow::Result<Response<Vec<u8>>> {
+    let url: Uri = base.parse().map_err(|_| anyhow!("cloud.metadata_url is no URL"))?;
     let prefix = url.path().trim_end_matches('/');
     let request = match provider {
         Provider::Azure => Request::get(format!("{prefix}{AZURE_PATH}")).header("Metadata", "true"),
         _ => Request::get(format!("{prefix}{OPENSTACK_PATH}")),
     };
-    Connection::open(&url, None, by).await?.send(request.body("".into()), LIMIT_MIB).await
+    Connection::open(root, &url, None, by).await?.send(request.body("".into()), LIMIT_MIB).await
 }
 
-fn decode(provider: Provider, reply: &Response<Vec<u8>>) -> Result<Machine, String> {
-    if !reply.status().is_success() {
-        return Err(format!("it answers {}", reply.status()));
-    }
-    let json = serde_json::from_slice(reply.body()).map_err(|_| "its answer is not JSON")?;
-    machine(provider, &json).ok_or_else(|| "its answer names no instance".into())
+fn decode(provider: Provider, reply: &Response<Vec<u8>>) -> anyhow::Result<Machine> {
+    ensure!(reply.status().is_success(), "it answers {}", reply.status());
+    let json =
+        serde_json::from_slice(reply.body()).map_err(|_| anyhow!("its answer is not JSON"))?;
+    machine(provider, &json).context("its answer names no instance")
 }
 
 pub fn machine(provider: Provider, json: &Value) -> Option<Machine> {
@@ -99,7 +117,7 @@ mod tests {
     }
 
     async fn azure(mock: &Mock, by: Instant) -> String {
-        format!("{:?}", ask(&mock.url, Some(Provider::Azure), by).await)
+        format!("{:?}", ask(&mock.root(), &mock.url, Some(Provider::Azure), by).await)
     }
 
     #[tokio::test]
@@ -138,7 +156,7 @@ mod tests {
     #[tokio::test]
     async fn finds_out_which_cloud_answers() {
         let mock = Mock::script(&[(404, ""), (200, r#"{"name": "Web_1", "admin_pass": "x"}"#)]);
-        let machine = ask(&mock.url, None, within(60_000)).await;
+        let machine = ask(&mock.root(), &mock.url, None, within(60_000)).await;
         assert_eq!(machine, Ok(Machine::OpenStack { name: "Web_1".into() }));
         assert!(mock.take()[1].contains(OPENSTACK_PATH));
     }

@@ -6,6 +6,7 @@ use hyper::{
     Method, Request,
     header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::Instant;
 
@@ -22,6 +23,7 @@ use crate::{
 
 const LIMIT_MIB: usize = 8;
 const MAX_PAGES: usize = 1000;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// The parts that every object has. Whatever else it holds, a secret included, is not kept.
 #[derive(Default, Deserialize)]
@@ -47,6 +49,7 @@ struct PageMeta {
 
 /// Connects at its first request, and hangs up when it is dropped.
 pub struct Api {
+    root: Root,
     access: Access,
     path: String,
     deadline: Instant,
@@ -58,7 +61,13 @@ impl Api {
         let (deadline, owned) = (context.network_deadline(), path.to_owned());
         let load = move |root: &Root| kubeconfig::load(root, &owned);
         let access = context.read_once("a kubeconfig", deadline, load).await?;
-        Ok(Self { access, path: path.into(), deadline, connection: None })
+        Ok(Self {
+            root: context.root.clone(),
+            access,
+            path: path.into(),
+            deadline,
+            connection: None,
+        })
     }
 
     /// `None` if there is no such object.
@@ -122,12 +131,12 @@ impl Api {
                 Some(open) => open,
                 None => {
                     let Access { server, tls, .. } = &self.access;
-                    Connection::open(server, tls.clone(), self.deadline).await?
+                    Connection::open(&self.root, server, tls.clone(), self.deadline).await?
                 }
             };
             self.connection.insert(connection).send(request.body(body.into()), LIMIT_MIB).await
         };
-        let response = exchange.await.map_err(|why: String| self.fault(&why))?;
+        let response = exchange.await.map_err(|why| self.fault(&why.to_string()))?;
         let (resource, file) = (path.split('?').next().unwrap_or(path), &self.path);
         match response.status().as_u16() {
             200..300 => Ok(Some(response.into_body())),
@@ -153,11 +162,7 @@ fn is_status(path: &str, body: &[u8]) -> bool {
 
 /// Text as one part of a URL.
 pub fn escape(text: &str) -> String {
-    let byte = |byte: u8| match byte {
-        b'-' | b'.' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(byte).collect()
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 #[cfg(test)]
@@ -165,7 +170,7 @@ impl Api {
     pub fn at(mock: &http::mock::Mock, within_millis: u64) -> Self {
         let access = Access { server: mock.url.parse().unwrap(), tls: None, authorization: None };
         let deadline = Instant::now() + std::time::Duration::from_millis(within_millis);
-        Self { access, path: "/kubeconfig".into(), deadline, connection: None }
+        Self { root: mock.root(), access, path: "/kubeconfig".into(), deadline, connection: None }
     }
 }
 

@@ -32,19 +32,19 @@ pub struct Answers {
 pub async fn probe(
     context: &Context,
     known: &Facts,
-    memory: &mut Paced<Cluster>,
+    cache: &mut Paced<Cluster>,
 ) -> Result<Cluster, Gap> {
     allowed(context)?;
     let name = node::name(known)?;
     let ask = async { node::read_node(&mut connect_as_node(context, known).await?, name).await };
     let question = format!("{name} {:?}", context.config.cluster.kubeconfig);
-    memory.get(question, pace::FLOOR, context.config.interval, ask).await
+    cache.get(question, pace::FLOOR, context.config.interval, ask).await
 }
 
 pub async fn placement(
     context: &Context,
     known: &Facts,
-    memory: &mut Paced<Placement>,
+    cache: &mut Paced<Placement>,
 ) -> Result<Placement, Gap> {
     allowed(context)?;
     let plane = known.control_plane.known();
@@ -53,11 +53,11 @@ pub async fn placement(
         selector: plane.and_then(|plane| plane.default_selector.as_deref()),
     };
     let question = format!("{defaults:?}");
-    slowly(context, memory, &question, async |api| placement::read(api, &defaults).await).await
+    slowly(context, cache, &question, async |api| placement::read(api, &defaults).await).await
 }
 
-pub async fn storage(context: &Context, memory: &mut Paced<Storage>) -> Result<Storage, Gap> {
-    slowly(context, memory, "", storage::read).await
+pub async fn storage(context: &Context, cache: &mut Paced<Storage>) -> Result<Storage, Gap> {
+    slowly(context, cache, "", storage::read).await
 }
 
 fn allowed(context: &Context) -> Result<(), Gap> {
@@ -70,7 +70,7 @@ fn allowed(context: &Context) -> Result<(), Gap> {
 /// Looks at what belongs to the whole cluster, once in each `cluster.slow_interval`.
 async fn slowly<T: Clone>(
     context: &Context,
-    memory: &mut Paced<T>,
+    cache: &mut Paced<T>,
     question: &str,
     read: impl AsyncFnOnce(&mut Api) -> Result<T, Gap>,
 ) -> Result<T, Gap> {
@@ -81,5 +81,5 @@ async fn slowly<T: Clone>(
     };
     let ask = async { read(&mut Api::from_kubeconfig(context, path).await?).await };
     let (keep, question) = (config.cluster.slow_interval, format!("{path} {question}"));
-    memory.get(question, keep, config.interval.min(keep), ask).await
+    cache.get(question, keep, config.interval.min(keep), ask).await
 }

@@ -123,13 +123,13 @@ async fn fit(api: &mut Api, pod: &Pod, imposed: &Labels) -> Result<Fit, Gap> {
     let terms =
         Vec::from_iter(own.iter().chain(imposed).map(|(key, value)| format!("{key}={value}")));
     let mut fit = Fit::NoNode;
-    let judge = |NodeObject { spec, .. }| {
+    let examine = |NodeObject { spec, .. }| {
         let open = !spec.unschedulable && !spec.taints.iter().any(|taint| repels(taint, pod));
         fit = if open { Fit::Fits } else { Fit::NoneSchedulable };
         if open { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let selector = escape(&terms.join(","));
-    api.list(&format!("/api/v1/nodes?labelSelector={selector}&limit=20"), judge).await?;
+    api.list(&format!("/api/v1/nodes?labelSelector={selector}&limit=20"), examine).await?;
     Ok(fit)
 }
 

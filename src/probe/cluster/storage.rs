@@ -55,7 +55,9 @@ pub async fn read(api: &mut Api) -> Result<Storage, Gap> {
             let annotated = annotations.remove("volume.beta.kubernetes.io/storage-class");
             let class = annotated.or(spec.storage_class_name).and_then(|c| classes.get_mut(&c));
             let shared = spec.access_modes.iter().any(|mode| mode.ends_with("Many"));
-            if let Some(class) = class.filter(|_| shared) {
+            if let Some(class) = class
+                && shared
+            {
                 class.shared_claims.push(format!("{namespace}/{name}"));
             }
             ControlFlow::Continue(())

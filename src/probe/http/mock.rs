@@ -51,6 +51,11 @@ impl Mock {
         Self::new(move |_| answers.next().expect("one request too many"))
     }
 
+    /// A node with no files, which can reach this server by its address.
+    pub fn root(&self) -> Root {
+        Root::copy(Path::new("/nonexistent"))
+    }
+
     /// The requests since the last call.
     pub fn take(&self) -> Vec<String> {
         std::mem::take(&mut self.requests.lock().unwrap())

@@ -6,6 +6,7 @@ pub mod mock;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
+use anyhow::{Context as _, Result, anyhow, ensure};
 use http_body_util::{BodyExt, Full};
 use hyper::{
     Request, Response, Uri,
@@ -23,7 +24,7 @@ use tokio::{
 };
 
 use super::dns::system_lookup;
-use crate::root::Live;
+use crate::root::Root;
 
 /// How long one of several addresses gets before the next is tried.
 const PER_ADDRESS: Duration = Duration::from_millis(1000);
@@ -70,10 +71,11 @@ pub fn authority(url: &Uri) -> &str {
 
 /// Errors are a few words that do not change from one attempt to the next.
 impl Connection {
-    pub async fn open(url: &Uri, tls: Option<Tls>, deadline: Instant) -> Result<Self, String> {
+    /// A host's name is looked up by the node's resolver.
+    pub async fn open(root: &Root, url: &Uri, tls: Option<Tls>, deadline: Instant) -> Result<Self> {
         let open = async {
             let port = url.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 });
-            let stream = connect(host(url), port, deadline).await?;
+            let stream = connect(root, host(url), port, deadline).await?;
             let stream: Box<dyn Stream> = match tls {
                 None => Box::new(stream),
                 Some(Tls { config, name }) => {
@@ -83,11 +85,11 @@ impl Connection {
             };
             Self::over(stream, url, deadline).await
         };
-        timeout_at(deadline, open).await.map_err(|_| TIMED_OUT)?
+        timeout_at(deadline, open).await.map_err(|_| anyhow!(TIMED_OUT))?
     }
 
-    async fn over(stream: Box<dyn Stream>, url: &Uri, deadline: Instant) -> Result<Self, String> {
-        let host = HeaderValue::from_str(authority(url)).map_err(|error| error.to_string())?;
+    async fn over(stream: Box<dyn Stream>, url: &Uri, deadline: Instant) -> Result<Self> {
+        let host = HeaderValue::from_str(authority(url))?;
         let (sender, driver) =
             http1::handshake(TokioIo::new(stream)).await.map_err(|error| describe(&error))?;
         Ok(Self { sender, driver: tokio::spawn(driver).abort_handle(), host, deadline })
@@ -101,8 +103,8 @@ impl Connection {
         &mut self,
         request: hyper::http::Result<Request<Full<Bytes>>>,
         limit_mib: usize,
-    ) -> Result<Response<Vec<u8>>, String> {
-        let mut request = request.map_err(|error| format!("cannot form the request: {error}"))?;
+    ) -> Result<Response<Vec<u8>>> {
+        let mut request = request.map_err(|error| anyhow!("cannot form the request: {error}"))?;
         let agent = HeaderValue::from_static(concat!("nodevet/", env!("CARGO_PKG_VERSION")));
         request.headers_mut().extend([(HOST, self.host.clone()), (USER_AGENT, agent)]);
         let exchange = async {
@@ -112,25 +114,25 @@ impl Connection {
             let mut bytes = Vec::new();
             while let Some(frame) = body.frame().await {
                 let data = frame.map_err(|error| describe(&error))?.into_data().unwrap_or_default();
-                if bytes.len() + data.len() > limit_mib << 20 {
-                    return Err(format!("the answer is larger than {limit_mib} MiB"));
-                }
+                let fits = bytes.len() + data.len() <= limit_mib << 20;
+                ensure!(fits, "the answer is larger than {limit_mib} MiB");
                 bytes.extend_from_slice(&data);
             }
             Ok(Response::from_parts(head, bytes))
         };
-        timeout_at(self.deadline, exchange).await.map_err(|_| TIMED_OUT)?
+        timeout_at(self.deadline, exchange).await.map_err(|_| anyhow!(TIMED_OUT))?
     }
 }
 
-async fn connect(host: &str, port: u16, deadline: Instant) -> Result<TcpStream, String> {
+async fn connect(root: &Root, host: &str, port: u16, deadline: Instant) -> Result<TcpStream> {
     let addresses = match host.parse::<IpAddr>() {
         Ok(address) => vec![address],
         Err(_) => {
-            (system_lookup(&Live::at("/"), host, deadline).await).map_err(|gap| gap.to_string())?
+            let lookup = async { system_lookup(root.live()?, host, deadline).await };
+            lookup.await.map_err(|gap| anyhow!("{gap}"))?
         }
     };
-    let (last, others) = addresses.split_last().ok_or("its name does not resolve")?;
+    let (last, others) = addresses.split_last().context("its name does not resolve")?;
     for address in others {
         if let Ok(Ok(stream)) = timeout(PER_ADDRESS, TcpStream::connect((*address, port))).await {
             return Ok(stream);
@@ -140,8 +142,8 @@ async fn connect(host: &str, port: u16, deadline: Instant) -> Result<TcpStream, 
 }
 
 /// The innermost cause. rustls words a certificate's dates with the present time, which changes.
-fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+fn describe(error: &(dyn std::error::Error + 'static)) -> anyhow::Error {
     let causes = std::iter::successors(Some(error), |error| error.source());
     let text = causes.last().unwrap_or(error).to_string();
-    text.split(": verification time").next().unwrap_or_default().to_owned()
+    anyhow!("{}", text.split(": verification time").next().unwrap_or_default())
 }
