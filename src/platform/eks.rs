@@ -32,6 +32,7 @@ pub const PLATFORM: Platform = Platform {
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
+        hosting: ELSEWHERE,
         node_group_files: &[],
         has_infra_nodes: false,
     },

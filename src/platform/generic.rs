@@ -1,6 +1,6 @@
 //! A kubelet that `kubelet.service` starts with a command line of its own.
 
-use super::traits::*;
+use super::{kubeadm, traits::*};
 
 pub const PLATFORM: Platform = Platform {
     name: "generic",
@@ -37,6 +37,7 @@ pub const PLATFORM: Platform = Platform {
     },
     cluster: Cluster {
         control_plane: ControlPlane::StaticPods,
+        hosting: HOSTING,
         node_group_files: &[],
         has_infra_nodes: false,
     },
@@ -47,3 +48,17 @@ pub const PLATFORM: Platform = Platform {
         replaces: &[],
     },
 };
+
+/// Most installers follow kubeadm's layout, and the flags show where one does not.
+const HOSTING: Hosting = Hosting {
+    pki: Some(Pki { entries: kubeadm::PKI, renews_at_start: false, advise }),
+    ..kubeadm::HOSTING
+};
+
+fn advise(repair: &Repair) -> String {
+    let what = if repair.need == Need::RenewAuthority { "the CA" } else { "the certificate" };
+    format!(
+        "Issue {what} anew with the tool that installed this cluster, and restart what uses it, on \
+         one host at a time."
+    )
+}

@@ -2,6 +2,7 @@
 //! and never for a platform by its name.
 
 mod aks;
+mod control_plane;
 mod eks;
 mod generic;
 mod k3s;

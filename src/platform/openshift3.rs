@@ -46,6 +46,7 @@ pub const PLATFORM: Platform = Platform {
     },
     cluster: Cluster {
         control_plane: ControlPlane::MasterConfig("/etc/origin/master/master-config.yaml"),
+        hosting: HOSTING,
         node_group_files: &["/etc/sysconfig/atomic-openshift-node", "/etc/sysconfig/origin-node"],
         has_infra_nodes: true,
     },
@@ -56,3 +57,55 @@ pub const PLATFORM: Platform = Platform {
         replaces: &[CONFIG],
     },
 };
+
+const HOSTING: Hosting = Hosting {
+    manifests: Some("/etc/origin/node/pods"),
+    rewritten: &[],
+    rewrite: "",
+    etcd_config: Some(EtcdConfig::Environment("/etc/etcd/etcd.conf")),
+    move_address: "To move instead, replace this master with openshift-ansible's scaleup playbooks.",
+    pki: Some(Pki { entries: PKI, renews_at_start: false, advise }),
+};
+
+/// After a new CA, the bundle also holds the old one.
+const CAS: &[&str] = &["ca", "ca-bundle"];
+
+#[rustfmt::skip]
+const PKI: &[PkiEntry] = {
+    use Role::{ApiServer, Authority, Component, Operator};
+    &[
+        PkiEntry::new("ca", Authority, "/etc/origin/master/ca.crt", &[]),
+        PkiEntry::new("ca-bundle", Authority, "/etc/origin/master/ca-bundle.crt", &[]),
+        PkiEntry::new("front-proxy-ca", Authority, "/etc/origin/master/front-proxy-ca.crt", &[]),
+        PkiEntry::new("etcd-ca", Authority, "/etc/etcd/ca.crt", &[]),
+        PkiEntry::new("etcd-client-ca", Authority, "/etc/origin/master/master.etcd-ca.crt", &[]),
+        PkiEntry::new("apiserver", ApiServer, "/etc/origin/master/master.server.crt", CAS),
+        PkiEntry::new("apiserver-kubelet-client", Component, "/etc/origin/master/master.kubelet-client.crt", CAS),
+        PkiEntry::new("apiserver-proxy-client", Component, "/etc/origin/master/master.proxy-client.crt", CAS),
+        PkiEntry::new("apiserver-etcd-client", Component, "/etc/origin/master/master.etcd-client.crt", &["etcd-client-ca"]),
+        PkiEntry::new("front-proxy-client", Component, "/etc/origin/master/aggregator-front-proxy.crt", &["front-proxy-ca"]),
+        PkiEntry::new("etcd-server", Component, "/etc/etcd/server.crt", &["etcd-ca"]),
+        PkiEntry::new("etcd-peer", Component, "/etc/etcd/peer.crt", &["etcd-ca"]),
+        PkiEntry::new("controller-manager", Component, "/etc/origin/master/openshift-master.kubeconfig", CAS),
+        PkiEntry::new("admin", Operator, "/etc/origin/master/admin.kubeconfig", CAS),
+    ]
+};
+
+fn advise(repair: &Repair) -> String {
+    let is_etcds = |entry: &&PkiEntry| entry.name.contains("etcd");
+    // The playbooks moved in 3.9.
+    let [now, before] = match (repair.need, repair.entries.iter().all(is_etcds)) {
+        (Need::RenewAuthority, true) => ["openshift-etcd/redeploy-ca", "redeploy-etcd-ca"],
+        (Need::RenewAuthority, false) => {
+            ["openshift-master/redeploy-openshift-ca", "redeploy-openshift-ca"]
+        }
+        (_, true) => ["openshift-etcd/redeploy-certificates", "redeploy-etcd-certificates"],
+        (_, false) => ["redeploy-certificates"; 2],
+    };
+    let playbook =
+        if (repair.is_before)(9) { format!("byo/openshift-cluster/{before}") } else { now.into() };
+    format!(
+        "In openshift-ansible, run `ansible-playbook -i INVENTORY playbooks/{playbook}.yml \
+         -e openshift_certificate_expiry_fail_on_warn=false`."
+    )
+}

@@ -39,8 +39,26 @@ pub const PLATFORM: Platform = Platform {
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
+        hosting: HOSTING,
         node_group_files: &[],
         has_infra_nodes: false,
     },
     join: Join { proof: None, path_parts: &["openshift"], adds_to: &[], replaces: &[] },
+};
+
+/// Operators rotate the certificates, and roll out a new revision of a pod for each.
+const HOSTING: Hosting = Hosting {
+    manifests: Some("/etc/kubernetes/manifests"),
+    rewritten: &[
+        "etcd-pod.yaml",
+        "kube-apiserver-pod.yaml",
+        "kube-apiserver-startup-monitor-pod.yaml",
+        "kube-controller-manager-pod.yaml",
+        "kube-scheduler-pod.yaml",
+    ],
+    rewrite: "Its operator writes it anew when you set `spec.forceRedeploymentReason` on its \
+              resource named `cluster`.",
+    etcd_config: None,
+    move_address: "To move instead, replace this machine.",
+    pki: None,
 };

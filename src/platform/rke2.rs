@@ -1,6 +1,6 @@
 //! RKE2, which is configured as k3s is, and runs its kubelet as a child.
 
-use super::traits::*;
+use super::{k3s, traits::*};
 
 pub const PLATFORM: Platform = Platform {
     name: "rke2",
@@ -35,6 +35,7 @@ pub const PLATFORM: Platform = Platform {
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
+        hosting: HOSTING,
         node_group_files: &[],
         has_infra_nodes: false,
     },
@@ -44,4 +45,24 @@ pub const PLATFORM: Platform = Platform {
         adds_to: &["/var/lib/rancher/"],
         replaces: &[],
     },
+};
+
+const HOSTING: Hosting = Hosting {
+    rewritten: &[
+        "cloud-controller-manager.yaml",
+        "etcd.yaml",
+        "kube-apiserver.yaml",
+        "kube-controller-manager.yaml",
+        "kube-proxy.yaml",
+        "kube-scheduler.yaml",
+    ],
+    rewrite: "RKE2 writes it anew when its service restarts.",
+    move_address: "To move a lone server instead, stop it and run `rke2 server --cluster-reset`; \
+                   one of several must leave the cluster and join again.",
+    pki: Some(Pki {
+        entries: k3s::PKI,
+        renews_at_start: true,
+        advise: |repair| k3s::advise("rke2", repair),
+    }),
+    ..k3s::HOSTING
 };

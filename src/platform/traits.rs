@@ -3,6 +3,8 @@
 
 use serde::{Serialize, Serializer};
 
+pub use super::control_plane::*;
+
 type Texts = &'static [&'static str];
 
 #[derive(Debug)]
@@ -124,6 +126,7 @@ pub struct CloudConfig {
 #[derive(Debug)]
 pub struct Cluster {
     pub control_plane: ControlPlane,
+    pub hosting: Hosting,
     /// The files that may name the node's group; the sync pod takes the first that is there.
     pub node_group_files: Texts,
     /// A router and a registry come with it, and its master adds a default node selector.
