@@ -141,7 +141,7 @@ impl Topic {
         match self {
             Platform | Host | Nm => (Files, &[]),
             Kubelet | Swap => (Files, &[Platform]),
-            Runtime | Cloud | ControlPlane | NodeGroup => (Files, &[Kubelet]),
+            Runtime | Cloud | NodeGroup => (Files, &[Kubelet]),
             Dns | Ptr => (Network, &[Host, Kubelet]),
             Instance => (Network, &[Cloud]),
             Cluster => (Network, &[Kubelet]),
@@ -156,8 +156,8 @@ impl Topic {
             Disk => (Network, &[RuntimeConfig]),
             KubeletState => (Files, &[Kubelet]),
             StaticPods => (Files, &[Kubelet]),
-            Certificates => (Files, &[StaticPods]),
-            Addresses => (Files, &[StaticPods, Host, Nm]),
+            Certificates | ControlPlane => (Files, &[StaticPods]),
+            Addresses => (Files, &[StaticPods, Host]),
             Drift | Expect => (Probes, &[]),
         }
     }

@@ -2,18 +2,20 @@
 
 mod processes;
 
-use std::path::Path;
-
 use processes::Processes;
 
 use crate::{
     facts::{
         Facts,
         control_plane::{Component, ConfigMatch, ConfigUse, ControlPlane},
+        static_pods::StaticPods,
     },
-    model::{Gap, kubelet::Settings},
+    model::{
+        Fact, Gap,
+        static_pod::{Command, Program},
+    },
     platform,
-    root::{Cause, File, Root},
+    root::{File, Root},
     syntax::{
         Format, Located, Origin,
         yaml::{self, Node, Value},
@@ -22,34 +24,15 @@ use crate::{
 
 /// The keys of a master config that hold a component's flags.
 const MASTER_KEYS: [&str; 2] = ["apiServerArguments", "controllerArguments"];
-/// Each with its name as a subcommand of hyperkube.
-const PROGRAMS: [(&str, &str); 2] =
-    [("kube-apiserver", "apiserver"), ("kube-controller-manager", "controller-manager")];
-
-/// What the kubelet's settings say.
-struct KubeletPaths {
-    manifests: String,
-    config: Option<String>,
-}
-
-impl KubeletPaths {
-    fn by(next: &Settings) -> Self {
-        let manifests = next.value("pod-manifest-path", "staticPodPath").map(|path| path.value);
-        let manifests = manifests.filter(|path| path.starts_with('/'));
-        Self {
-            manifests: manifests.unwrap_or_else(|| "/etc/kubernetes/manifests".into()),
-            config: next.command.get("cloud-config").map(|path| path.value),
-        }
-    }
-}
+const PROGRAMS: [Program; 2] = [Program::ApiServer, Program::ControllerManager];
 
 pub fn read(root: &Root, known: &Facts) -> Result<ControlPlane, Gap> {
-    let (kubelet, platform) =
-        (&KubeletPaths::by(known.kubelet.get()?.next.get()?), known.platform()?);
-    let mut reader = Reader { root, kubelet, plane: ControlPlane::default() };
+    let (next, platform) = (known.kubelet.get()?.next.get()?, known.platform()?);
+    let kubelet_config = next.command.get("cloud-config").map(|path| path.value);
+    let mut reader = Reader { root, kubelet_config, plane: ControlPlane::default() };
     match platform.cluster.control_plane {
         platform::ControlPlane::MasterConfig(path) => reader.master_config(path)?,
-        platform::ControlPlane::StaticPods => reader.static_pods()?,
+        platform::ControlPlane::StaticPods => reader.static_pods(known.static_pods.get()?)?,
         platform::ControlPlane::Managed => {
             return Err(Gap::skip(format!("{} manages its control plane", platform.name)));
         }
@@ -65,7 +48,8 @@ pub fn read(root: &Root, known: &Facts) -> Result<ControlPlane, Gap> {
 
 struct Reader<'a> {
     root: &'a Root,
-    kubelet: &'a KubeletPaths,
+    /// The kubelet's `--cloud-config`.
+    kubelet_config: Option<String>,
     plane: ControlPlane,
 }
 
@@ -86,7 +70,7 @@ impl Reader<'_> {
             let own = MASTER_KEYS.contains(name).then_some(&origin.path);
             let same = config.as_ref().is_some_and(|config| config.value.file == ConfigMatch::Same);
             let mut paths =
-                own.into_iter().chain(if same { self.kubelet.config.as_ref() } else { None });
+                own.into_iter().chain(if same { self.kubelet_config.as_ref() } else { None });
             if let Some(path) = paths.find(|path| processes.predate(self.root, name, path)) {
                 unread.entry(path.clone()).or_default().push(name);
             }
@@ -133,74 +117,49 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn static_pods(&mut self) -> Result<(), Gap> {
-        let directory = self.kubelet.manifests.trim_end_matches('/');
-        // The kubelet reads every file but the hidden ones, backups too.
-        for name in self.root.list(directory, "", Format::Yaml)? {
-            if name.starts_with('.') {
-                continue;
-            }
-            let file = match self.root.read(&format!("{directory}/{name}"), Format::Yaml) {
-                Err(error) if !matches!(error.cause, Cause::Unseen(_)) => continue,
-                file => file?,
-            };
-            let text = file.text();
-            if !PROGRAMS.iter().any(|(_, short)| text.contains(short)) {
-                continue;
-            }
-            let Some(pod) = self.parse(&file)? else { continue };
-            for container in items(&pod, &["spec", "containers"]) {
-                self.container(&file, &pod, container)?;
-            }
+    fn static_pods(&mut self, pods: &StaticPods) -> Result<(), Gap> {
+        if let Some(gap) = pods.unread.first() {
+            return Err(gap.clone());
         }
-        // The kubelet passes over a stray file that it cannot parse.
-        let has_pod = |name: &str| self.plane.components.iter().any(|found| found.name == name);
-        if PROGRAMS.iter().all(|(name, _)| has_pod(name)) {
-            self.plane.faults.clear();
+        let in_use = pods.files.iter().filter(|file| !file.is_overridden);
+        let commands = in_use.flat_map(|file| &file.manifest.pod).flat_map(|pod| &pod.commands);
+        for command in commands.filter(|command| PROGRAMS.contains(&command.program)) {
+            let config = command.flag("cloud-config");
+            self.plane.components.push(Component {
+                name: command.program.as_str(),
+                origin: command.origin.clone(),
+                provider: command.flag("cloud-provider"),
+                config: config.map(|config| self.config(config, Some(command))).transpose()?,
+            });
         }
-        Ok(())
-    }
-
-    fn container(&mut self, file: &File, pod: &Node, container: &Node) -> Result<(), Gap> {
-        // Some installers wrap the command in `sh -c`.
-        let words: Vec<_> = (items(container, &["command"]).iter())
-            .chain(items(container, &["args"]))
-            .flat_map(|node| {
-                let words = node.as_str().unwrap_or_default().split_whitespace();
-                words.map(|word| (word.trim_matches(['"', '\'']), node.line))
-            })
-            .collect();
-        let programs = words.iter().take_while(|(word, _)| !word.starts_with("--"));
-        let Some((name, line)) = programs.into_iter().find_map(|(word, line)| {
-            let word = word.rsplit('/').next()?;
-            let program = PROGRAMS.iter().find(|(name, short)| word == *name || word == *short)?;
-            Some((program.0, *line))
-        }) else {
-            return Ok(());
+        let has_pod = |program: Program| {
+            self.plane.components.iter().any(|found| found.name == program.as_str())
         };
-        let [provider, config] = ["--cloud-provider", "--cloud-config"].map(|flag| {
-            let at = words.iter().rposition(|(word, _)| word.split('=').next() == Some(flag))?;
-            let (word, line) = words[at];
-            let joined = word.split_once('=').map(|(_, value)| value);
-            located(joined.or_else(|| Some(words.get(at + 1)?.0))?, file.origin(line))
+        let mut lost = pods.files.iter().map(|file| &file.manifest).filter(|manifest| {
+            manifest.meant_for.is_some_and(|own| PROGRAMS.contains(&own) && !has_pod(own))
         });
-        let config =
-            config.map(|config| self.config(config, Some((pod, container)))).transpose()?;
-        self.plane.components.push(Component { name, origin: file.origin(line), provider, config });
+        match lost.find_map(|manifest| manifest.refusal.clone()) {
+            Some(_) if pods.is_read == Fact::Known(true) => {
+                return Err(Gap::blocked("control-plane.manifests", "a manifest does not load"));
+            }
+            Some(Located { value, origin }) => self.fault(origin, format!("it {value}")),
+            None => {}
+        }
         Ok(())
     }
 
     fn config(
         &self,
         Located { value: path, origin }: Located<String>,
-        pod: Option<(&Node, &Node)>,
+        command: Option<&Command>,
     ) -> Result<Located<ConfigUse>, Gap> {
-        let on_host = match pod {
-            Some((pod, container)) => host_path(pod, container, &path),
-            None => Some(path.clone()),
+        // Of a pod with no volumes, nothing can be told.
+        let on_host = match command {
+            Some(command) if command.has_mounts() => command.on_host(&path),
+            _ => Some(path.clone()),
         };
         let real = |path: &str| self.root.resolve(path).map(|real| real.path);
-        let kubelets = self.kubelet.config.as_deref().map(real).transpose()?;
+        let kubelets = self.kubelet_config.as_deref().map(real).transpose()?;
         let file = match on_host.as_deref().map(real).transpose()? {
             None => ConfigMatch::NotMounted,
             on_host if on_host == kubelets => ConfigMatch::Same,
@@ -215,24 +174,4 @@ impl Reader<'_> {
 
 fn located(value: &str, origin: Origin) -> Option<Located<String>> {
     (!value.is_empty()).then(|| Located { value: value.into(), origin })
-}
-
-fn items<'a>(node: &'a Node, path: &[&str]) -> &'a [Node] {
-    node.at(path).map_or(&[], Node::items)
-}
-
-/// Where a path in a container is on the host. Of a pod with no volumes, nothing can be told.
-fn host_path(pod: &Node, container: &Node, path: &str) -> Option<String> {
-    let mounts = items(container, &["volumeMounts"]);
-    if mounts.is_empty() {
-        return Some(path.into());
-    }
-    let covering = mounts.iter().filter_map(|mount| {
-        Some((mount, Path::new(path).strip_prefix(mount.get("mountPath")?.as_str()?).ok()?))
-    });
-    let (mount, rest) = covering.min_by_key(|(_, rest)| rest.as_os_str().len())?;
-    let name = |node: &'_ Node| node.get("name").and_then(Node::scalar);
-    let volume = items(pod, &["spec", "volumes"]).iter().find(|v| name(v) == name(mount))?;
-    let inside = mount.get("subPath").and_then(Node::as_str).unwrap_or_default();
-    Some(format!("{}/{inside}/{}", volume.at(&["hostPath", "path"])?.as_str()?, rest.display()))
 }
