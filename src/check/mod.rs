@@ -14,6 +14,8 @@ mod run;
 mod select;
 mod service;
 mod settle;
+#[cfg(test)]
+mod snapshot;
 
 pub use finding::{Cause, Finding, Outcome, Status, shell_word};
 pub use run::{Checked, run, run_each};

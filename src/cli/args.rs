@@ -55,6 +55,9 @@ pub struct Node {
     /// The time for a whole run, for a slow or emulated node [default: 5s]
     #[arg(long, value_name = "DURATION", global = true, value_parser = parse_duration)]
     pub timeout: Option<Duration>,
+    /// Log each probe, what it read and how long it took, to standard error
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Args)]

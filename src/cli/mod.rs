@@ -9,6 +9,7 @@ use std::{io::Write, process::ExitCode, sync::Arc};
 use args::{Cli, Command, Output, OutputFormat};
 use clap::{CommandFactory, Parser};
 use tokio::time::Instant;
+use tracing_subscriber::prelude::*;
 
 use crate::{
     agent::{Agent, Options},
@@ -89,7 +90,7 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
         if for_report {
             return Err("--format and --fail-on go with --check".into());
         }
-        return daemon::run(options(&cli)?).await.map(|()| ExitCode::SUCCESS);
+        return daemon::run(options(&cli)?, cli.node.verbose).await.map(|()| ExitCode::SUCCESS);
     };
     if cli.check || for_checks || for_report {
         return Err("a command takes its own options, after its name; see `nodevet --help`".into());
@@ -142,6 +143,9 @@ fn options(cli: &Cli) -> Result<Options, String> {
 
 /// For a command that looks once.
 async fn context(cli: &Cli) -> Result<Context, String> {
+    if cli.node.verbose {
+        tracing_subscriber::registry().with(report::trace::layer(std::io::stderr)).init();
+    }
     let (started, options) = (Instant::now(), options(cli)?);
     let config = Arc::new(options.load_config().await?);
     Ok(Context { daemon: false, started, ..options.context(&config) })

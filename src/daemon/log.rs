@@ -12,12 +12,12 @@ use std::{
     time::Duration,
 };
 
-use tracing::{Event, Level, Metadata, Subscriber, field::Field};
-use tracing_subscriber::{Layer, layer, prelude::*};
+use tracing::{Event, Level, Subscriber, field::Field};
+use tracing_subscriber::{Layer, filter::filter_fn, layer, prelude::*};
 
 use crate::{
     check::Status,
-    report::{journal::Entry, printable},
+    report::{journal::Entry, printable, trace},
 };
 
 const QUEUE: usize = 1024;
@@ -26,6 +26,7 @@ static LOST: AtomicUsize = AtomicUsize::new(0);
 
 enum Job {
     Line(Level, String),
+    Trace(String),
     Finding(Box<Entry>),
     /// Answered, by being dropped, once all before it is written.
     Flush(mpsc::Sender<()>),
@@ -36,13 +37,16 @@ pub struct Log(SyncSender<Job>);
 
 impl Log {
     /// From here on, this crate's `tracing` events go to the log too.
-    pub fn start(live: bool) -> Result<Self, String> {
+    pub fn start(live: bool, verbose: bool) -> Result<Self, String> {
         let (queue, jobs) = mpsc::sync_channel(QUEUE);
         let writer = thread::Builder::new().name("log".into()).spawn(move || write(&jobs, live));
         writer.map_err(|error| format!("cannot start a thread: {error}"))?;
         let log = Self(queue);
-        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(log.clone()))
-            .map_err(|error| error.to_string())?;
+        let writer = log.clone();
+        let trace = verbose.then(|| trace::layer(move || writer.clone()));
+        let is_news = filter_fn(|event| trace::is_ours(event) && *event.level() <= Level::INFO);
+        let layers = tracing_subscriber::registry().with(log.clone().with_filter(is_news));
+        layers.with(trace).try_init().map_err(|error| error.to_string())?;
         Ok(log)
     }
 
@@ -65,11 +69,6 @@ impl Log {
 }
 
 impl<S: Subscriber> Layer<S> for Log {
-    /// Libraries' events may quote what they received.
-    fn enabled(&self, metadata: &Metadata<'_>, _: layer::Context<'_, S>) -> bool {
-        metadata.target().starts_with(env!("CARGO_CRATE_NAME")) && *metadata.level() <= Level::INFO
-    }
-
     fn on_event(&self, event: &Event<'_>, _: layer::Context<'_, S>) {
         let mut text = String::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
@@ -77,6 +76,18 @@ impl<S: Subscriber> Layer<S> for Log {
             name => text += &format!(" {name}={value:?}"),
         });
         self.send(Job::Line(*event.metadata().level(), text));
+    }
+}
+
+/// For `-v`, whose lines arrive one in each write.
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        self.send(Job::Trace(String::from_utf8_lossy(line).into_owned()));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 
@@ -97,6 +108,7 @@ fn write(jobs: &Receiver<Job>, live: bool) {
     for job in jobs {
         match job {
             Job::Line(level, text) => emit(level, &text, None),
+            Job::Trace(line) => drop(std::io::stderr().write_all(line.as_bytes())),
             Job::Finding(entry) => {
                 let level = match entry.finding.status {
                     Status::Fail => Level::ERROR,

@@ -49,12 +49,12 @@ struct Daemon {
 }
 
 /// Returns when told to stop, or if it cannot start.
-pub async fn run(options: Options) -> Result<(), String> {
+pub async fn run(options: Options, verbose: bool) -> Result<(), String> {
     let listen = |kind| signal(kind).map_err(|error| format!("cannot catch signals: {error}"));
     let mut hangup = listen(SignalKind::hangup())?;
     let mut terminate = listen(SignalKind::terminate())?;
     let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut daemon = Daemon::start(options).await?;
+    let mut daemon = Daemon::start(options, verbose).await?;
     let log = daemon.log.clone();
     let work = async {
         loop {
@@ -81,10 +81,10 @@ pub async fn run(options: Options) -> Result<(), String> {
 }
 
 impl Daemon {
-    async fn start(options: Options) -> Result<Self, String> {
+    async fn start(options: Options, verbose: bool) -> Result<Self, String> {
         let mut daemon = Self {
             config: Arc::new(options.load_config().await?),
-            log: Log::start(options.root.is_live())?,
+            log: Log::start(options.root.is_live(), verbose)?,
             watcher: Watcher::new(&options.root),
             options,
             agent: Agent::default(),

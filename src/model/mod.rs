@@ -1,6 +1,7 @@
 //! What a program makes of its input. Nothing here does I/O.
 
 pub mod cloud_init;
+pub mod cloud_provider;
 mod fact;
 pub mod glibc;
 pub mod hostname;

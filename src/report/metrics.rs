@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use super::Report;
-use crate::{check::Status, facts::Facts};
+use crate::{check::Status, facts::Facts, model::cloud_provider::in_tree};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -22,53 +22,66 @@ const fn counter(name: &'static str, help: &'static str) -> Family {
     Family { name, kind: "counter", labels: &[], help }
 }
 
-pub const FAMILIES: [Family; 12] = [
-    gauge("nodevet_check_status", &["check", "status"], "1 for a check's current status, else 0."),
-    gauge(
-        "nodevet_verdict",
-        &["when", "status"],
-        "1 for the worst status among the findings that bite by this event, else 0.",
-    ),
-    gauge("nodevet_waived_findings", &[], "Findings that a waiver silences."),
-    gauge(
-        "nodevet_last_run_timestamp_seconds",
-        &[],
-        "When the last run ended; 0 before the first.",
-    ),
-    gauge("nodevet_run_duration_seconds", &[], "How long the last run took."),
-    counter("nodevet_runs_total", "Runs since the daemon started."),
-    gauge(
-        "nodevet_drifted_files",
-        &[],
-        "Files that differ from the baseline; absent while that is not known.",
-    ),
-    counter("nodevet_drift_changes_total", "Changes to watched files since the daemon started."),
-    gauge("nodevet_watch_polling", &[], "1 while inotify is exhausted and files are polled."),
-    gauge(
-        "nodevet_node_info",
-        &["name", "platform", "kubelet_version", "cloud_provider"],
-        "The node, as its kubelet's next start describes it.",
-    ),
-    gauge(
-        "nodevet_config_info",
-        &["kind", "digest"],
-        "A digest of settings that sibling nodes share, without secrets and per-node values.",
-    ),
-    gauge("nodevet_build_info", &["version"], "nodevet's version."),
-];
+const CHECK_STATUS: Family =
+    gauge("nodevet_check_status", &["check", "status"], "1 for a check's current status, else 0.");
+const VERDICT: Family = gauge(
+    "nodevet_verdict",
+    &["when", "status"],
+    "1 for the worst status among the findings that bite by this event, else 0.",
+);
+const WAIVED: Family = gauge("nodevet_waived_findings", &[], "Findings that a waiver silences.");
+const LAST_RUN: Family = gauge(
+    "nodevet_last_run_timestamp_seconds",
+    &[],
+    "When the last run ended; 0 before the first.",
+);
+const RUN_DURATION: Family =
+    gauge("nodevet_run_duration_seconds", &[], "How long the last run took.");
+const RUNS: Family = counter("nodevet_runs_total", "Runs since the daemon started.");
+const PROBE_SUCCESS: Family = gauge(
+    "nodevet_probe_success",
+    &["probe"],
+    "0 if the probe came to no result in the last run, or met a file that hangs; else 1.",
+);
+const PROBE_DURATION: Family =
+    gauge("nodevet_probe_duration_seconds", &["probe"], "How long the probe took in the last run.");
+const DRIFTED_FILES: Family = gauge(
+    "nodevet_drifted_files",
+    &[],
+    "Files that differ from the baseline; absent while that is not known.",
+);
+const DRIFT_CHANGES: Family =
+    counter("nodevet_drift_changes_total", "Changes to watched files since the daemon started.");
+const POLLING: Family =
+    gauge("nodevet_watch_polling", &[], "1 while inotify is exhausted and files are polled.");
+const NODE_INFO: Family = gauge(
+    "nodevet_node_info",
+    &["name", "platform", "kubelet_version", "cloud_provider"],
+    "The node, as its kubelet's next start describes it.",
+);
+const CONFIG_INFO: Family = gauge(
+    "nodevet_config_info",
+    &["kind", "digest"],
+    "A digest of settings that sibling nodes share, without secrets and per-node values.",
+);
+const BUILD_INFO: Family = gauge("nodevet_build_info", &["version"], "nodevet's version.");
 
-/// The values that `--cloud-provider` has had.
-const PROVIDERS: [&str; 10] = [
-    "aws",
-    "azure",
-    "cloudstack",
-    "external",
-    "gce",
-    "mesos",
-    "openstack",
-    "ovirt",
-    "photon",
-    "vsphere",
+/// For the reference page.
+pub const FAMILIES: &[Family] = &[
+    CHECK_STATUS,
+    VERDICT,
+    WAIVED,
+    LAST_RUN,
+    RUN_DURATION,
+    RUNS,
+    PROBE_SUCCESS,
+    PROBE_DURATION,
+    DRIFTED_FILES,
+    DRIFT_CHANGES,
+    POLLING,
+    NODE_INFO,
+    CONFIG_INFO,
+    BUILD_INFO,
 ];
 
 /// What the daemon knows about itself.
@@ -82,31 +95,39 @@ pub struct Activity {
 }
 
 pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
-    let [checks, verdicts, waived, last_run, duration, runs, rest @ ..] = &FAMILIES;
-    let [drifted, changes, polling, node, config, build] = rest;
     let mut page = Page::default();
     for check in &report.checks {
-        page.one_hot(checks, &check.id, check.status);
+        page.one_hot(&CHECK_STATUS, &check.id, check.status);
     }
     for (when, status) in &report.verdict {
-        page.one_hot(verdicts, when.as_str(), *status);
+        page.one_hot(&VERDICT, when.as_str(), *status);
     }
-    page.sample(waived, &[], report.findings().filter(|(_, finding)| !finding.counts()).count());
-    page.sample(last_run, &[], format_args!("{:.3}", activity.last_run_timestamp));
-    page.sample(duration, &[], format_args!("{:.6}", activity.last_run_seconds));
-    page.sample(runs, &[], activity.runs);
+    page.sample(&WAIVED, &[], report.findings().filter(|(_, finding)| !finding.counts()).count());
+    page.sample(&LAST_RUN, &[], format_args!("{:.3}", activity.last_run_timestamp));
+    page.sample(&RUN_DURATION, &[], format_args!("{:.6}", activity.last_run_seconds));
+    page.sample(&RUNS, &[], activity.runs);
+    for (topic, run) in &facts.probes {
+        page.sample(&PROBE_SUCCESS, &[topic.name()], u8::from(run.success));
+    }
+    for (topic, run) in &facts.probes {
+        page.sample(
+            &PROBE_DURATION,
+            &[topic.name()],
+            format_args!("{:.6}", run.took.as_secs_f64()),
+        );
+    }
     if let Some(drift) = facts.drift.known() {
-        page.sample(drifted, &[], drift.drifted_files);
+        page.sample(&DRIFTED_FILES, &[], drift.drifted_files);
         for (kind, digest) in &drift.digests {
-            page.sample(config, &[kind, digest], 1);
+            page.sample(&CONFIG_INFO, &[kind, digest], 1);
         }
     }
-    page.sample(changes, &[], activity.drift_changes);
-    page.sample(polling, &[], u8::from(activity.polling));
+    page.sample(&DRIFT_CHANGES, &[], activity.drift_changes);
+    page.sample(&POLLING, &[], u8::from(activity.polling));
     if activity.runs > 0 {
-        page.sample(node, &node_labels(facts).each_ref().map(String::as_str), 1);
+        page.sample(&NODE_INFO, &node_labels(facts).each_ref().map(String::as_str), 1);
     }
-    page.sample(build, &[env!("CARGO_PKG_VERSION")], 1);
+    page.sample(&BUILD_INFO, &[env!("CARGO_PKG_VERSION")], 1);
     page.text
 }
 
@@ -118,8 +139,8 @@ fn node_labels(facts: &Facts) -> [String; 4] {
     let version = kubelet.and_then(|kubelet| kubelet.version.known());
     let flag = kubelet.and_then(|kubelet| kubelet.next.known()?.command.get("cloud-provider"));
     let provider = match flag.as_ref().map_or("", |flag| &flag.value) {
-        known if known.is_empty() || PROVIDERS.contains(&known) => known,
-        _ => "other",
+        plain @ ("" | "external") => plain,
+        name => in_tree(name).map_or("other", |provider| provider.name),
     };
     let version = version.map(ToString::to_string).unwrap_or_default();
     [name.unwrap_or_default(), facts.platform_name(), &version, provider].map(str::to_owned)

@@ -4,6 +4,7 @@ pub mod journal;
 pub mod metrics;
 pub mod plugin;
 pub mod text;
+pub mod trace;
 
 use std::collections::BTreeMap;
 

@@ -156,3 +156,14 @@ fn the_readme_shows_what_its_first_command_prints() {
     let run = nodevet(&Vec::from_iter(command.split(' ')));
     assert!(run.code == 1 && readme.contains(&run.stdout), "{}", run.stdout);
 }
+
+#[test]
+fn verbose_says_what_each_probe_read_and_how_long_it_took() {
+    let node = healthy();
+    let (quiet, verbose) = (node.run(&["--check"]), node.run(&["--check", "-v"]));
+    assert_eq!((&*quiet.stderr, &quiet.stdout), ("", &verbose.stdout));
+    let kubelet =
+        Vec::from_iter(verbose.stderr.lines().filter(|line| line.contains("\"kubelet\"")));
+    let logs = |text| kubelet.iter().any(|line| line.contains(text));
+    assert!(logs("/var/lib/kubelet/config.yaml") && logs("success=true took="), "{verbose:#?}");
+}

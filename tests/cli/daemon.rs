@@ -34,12 +34,16 @@ pub fn configure(node: &Node, more: &str) {
 
 impl Daemon {
     pub fn start(node: &Node, more: &str) -> Self {
+        Self::start_with(node, more, &[])
+    }
+
+    fn start_with(node: &Node, more: &str, args: &[&str]) -> Self {
         configure(node, &format!("metrics.listen = '127.0.0.1:0'\n{more}"));
         let systemd = UnixDatagram::bind(node.path("/notify")).unwrap();
         systemd.set_read_timeout(Some(FOREVER)).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_nodevet"));
         command.arg("--root").arg(node.path("/")).args(["--kubelet-version", node.version]);
-        command.env("NOTIFY_SOCKET", node.path("/notify")).stderr(Stdio::piped());
+        command.args(args).env("NOTIFY_SOCKET", node.path("/notify")).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let (lines, log) = mpsc::channel();
         let stderr = BufReader::new(child.stderr.take().unwrap());
@@ -154,12 +158,21 @@ fn a_frozen_systemd_holds_nothing_up() {
 }
 
 #[test]
+fn each_probe_is_exported_and_with_verbose_logged() {
+    let node = Node::kubeadm("1.34.3");
+    let daemon = Daemon::start_with(&node, "", &["-v"]);
+    daemon.logs("probe{name=\"kubelet\"}: ended success=true");
+    daemon.serves("nodevet_probe_success{probe=\"kubelet\"} 1");
+    daemon.serves("nodevet_probe_duration_seconds{probe=\"kubelet\"} ");
+}
+
+#[test]
 fn no_label_carries_free_text() {
     let node = Node::kubeadm("1.34.3");
     node.extra_args("--hostname-override=a}b --cloud-provider=canary");
     let page = Daemon::start(&node, "").get("/metrics");
     assert!(page.contains("nodevet_node_info{name=\"\",") && page.contains("provider=\"other\""));
-    assert!(page.lines().filter(|line| line.starts_with("nodevet_")).count() < 300);
+    assert!(page.lines().filter(|line| line.starts_with("nodevet_")).count() < 450);
 }
 
 #[test]

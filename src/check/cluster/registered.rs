@@ -52,3 +52,37 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         Some(_) => Vec::new(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        check::snapshot,
+        facts::{
+            cluster::{Cluster, Node},
+            kubelet::Kubelet,
+        },
+        model::Fact,
+    };
+
+    fn judged(node: Option<Node>) -> Outcome {
+        let kubelet = Kubelet { unit: "kubelet.service".into(), ..Kubelet::default() };
+        let facts = Facts {
+            kubelet: Fact::Known(kubelet).into(),
+            cluster: Fact::Known(Cluster { name: "node1".into(), node }).into(),
+            ..Facts::default()
+        };
+        run(&facts, &Config::default())
+    }
+
+    fn tainted(key: &str) -> Option<Node> {
+        Some(Node { labels: [].into(), taints: vec![key.into()], conditions: Vec::new() })
+    }
+
+    #[test]
+    fn the_node_exists_and_is_initialized() {
+        let faults = [judged(None), judged(tainted(UNINITIALIZED))];
+        insta::assert_snapshot!(snapshot::render(&CHECK, faults));
+        assert_eq!(judged(tainted("dedicated")), Ok(Vec::new()));
+    }
+}

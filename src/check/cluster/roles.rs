@@ -71,6 +71,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
 mod tests {
     use super::*;
     use crate::{
+        check::snapshot,
         facts::{
             cluster::{Cluster, Node},
             kubelet::Kubelet,
@@ -103,12 +104,12 @@ mod tests {
             cluster: Fact::Known(Cluster { name: "n".into(), node }).into(),
             ..Facts::default()
         };
-        run(&facts, &Config::default()).unwrap().into_iter().map(|f| f.message).collect()
+        snapshot::render(&CHECK, [run(&facts, &Config::default())])
     }
 
     #[test]
     fn an_infra_node_is_compute_only_on_purpose() {
-        assert!(judged("region=infra", "region=infra,@compute=true").contains("compute role"));
+        insta::assert_snapshot!(judged("region=infra", "region=infra,@compute=true"));
         assert_eq!(judged("@infra=true", "region=infra,@infra=true"), "");
         assert_eq!(judged("@infra=true,@compute=true", "@infra=true,@compute=true"), "");
         assert_eq!(judged("", "@master=true,@infra=true,@compute=true"), "");
@@ -117,7 +118,7 @@ mod tests {
 
     #[test]
     fn the_node_has_what_the_files_ask_for() {
-        assert!(judged("tier=web", "zone=a").contains("tier=web, and the Node lacks it"));
+        insta::assert_snapshot!(judged("tier=web", "zone=a"));
         assert!(judged("tier=web", "tier=db").contains("has tier=db"));
         assert_eq!(judged("tier=web", "tier=web,zone=a"), "");
     }

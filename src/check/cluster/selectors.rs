@@ -106,23 +106,22 @@ fn judge(workload: &Workload) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::check::{Status, snapshot};
 
-    fn judged(imposed_by: Imposer, fit: Fit) -> Option<String> {
+    fn judged(imposed_by: Imposer, fit: Fit) -> Option<Finding> {
         let region = |value: &str| [("region".to_owned(), value.to_owned())].into();
         let (namespace, name) = ("default".into(), "router".into());
         let (kind, selector, imposed) = ("deployment", region("infra"), region("primary"));
         let router = Workload { kind, namespace, name, selector, imposed, imposed_by, fit };
-        judge(&router).map(|finding| format!("{} {}", finding.status.as_str(), finding.message))
+        judge(&router)
     }
 
     #[test]
     fn names_both_selectors() {
-        assert_eq!(
-            judged(Imposer::MasterConfig, Fit::Clash("region".into())).unwrap(),
-            "fail deployment default/router gets no pods: it selects region=infra, and the \
-             master's defaultNodeSelector says region=primary"
-        );
+        let fits = [Fit::Clash("region".into()), Fit::Malformed, Fit::NoNode, Fit::NoneSchedulable];
+        let findings = fits.map(|fit| judged(Imposer::MasterConfig, fit).unwrap());
+        insta::assert_snapshot!(snapshot::render(&CHECK, [Ok(findings.into())]));
         assert_eq!(judged(Imposer::Annotation, Fit::Fits), None);
-        assert!(judged(Imposer::Unseen, Fit::Fits).unwrap().starts_with("unknown"));
+        assert_eq!(judged(Imposer::Unseen, Fit::Fits).unwrap().status, Status::Unknown);
     }
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::*;
 use crate::{
-    check::Outcome,
+    check::{Outcome, snapshot},
     facts::{
         dns::{Answer, Role, Server},
         host::{Host, Interface},
@@ -72,7 +72,7 @@ fn a_dead_or_missing_nameserver_is_not_reported_twice() {
     let one_dead = host(vec![server(Answer::Silent), server(Answer::NoSuchName)]);
     let none = host(vec![Server { role: Role::Stub, ..server(Answer::Silent) }]);
     for facts in [one_dead, none] {
-        assert!(matches!(run(fqdn::CHECK, &facts), Err(Gap::Skip(_))));
+        assert!(matches!(run(fqdn::CHECK, &facts), Err(Gap::Blocked { .. })));
     }
     for answer in [Answer::Silent, Answer::NoSuchName] {
         assert!(matches!(run(fqdn::CHECK, &host(vec![server(answer)])), Err(Gap::Unknown(_))));
@@ -82,7 +82,7 @@ fn a_dead_or_missing_nameserver_is_not_reported_twice() {
 #[test]
 fn a_wildcards_answer_is_no_stale_record() {
     let judge = |last| run(address::CHECK, &host(vec![wildcard(Answer::Found(vec![ip(last)]))]));
-    assert!(matches!(judge(80), Err(Gap::Skip(_))));
+    assert!(matches!(judge(80), Err(Gap::Blocked { .. })));
     assert_eq!(judge(77).unwrap()[0].status, Status::Warn);
 }
 
@@ -111,6 +111,8 @@ fn a_ptr_record_may_spell_the_address_and_must_be_seen() {
     for name in ["pool-11.example.test", "192.0.2.12.vps.test"] {
         assert_eq!(warnings(name), 1, "{name}");
     }
+    let other = judge(Answer::Found(vec!["pool-11.example.test".into()]));
+    insta::assert_snapshot!(snapshot::render(&reverse::CHECK, [other]));
     assert!(matches!(judge(Answer::Silent), Err(Gap::Unknown(_))));
 }
 

@@ -4,7 +4,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When, kubelet::Kubelet},
-    model::{Version, kubelet::catalog},
+    model::{Version, cloud_provider, kubelet::catalog},
     syntax::Located,
 };
 
@@ -33,20 +33,6 @@ together.",
     run,
 };
 
-/// Each built-in provider, and the first minor version without it.
-const IN_TREE: [(&str, u32); 11] = [
-    ("aws", 27),
-    ("azure", 30),
-    ("gce", 31),
-    ("openstack", 26),
-    ("vsphere", 30),
-    ("cloudstack", 16),
-    ("ovirt", 16),
-    ("photon", 16),
-    ("auto-detect", 10),
-    ("rackspace", 9),
-    ("mesos", 8),
-];
 /// From this minor version, the gate `DisableCloudProviders` is on by default.
 const SWITCHED_OFF: u32 = 29;
 const MIGRATE: &str = "Deploy the cloud's controller manager, then set \
@@ -87,7 +73,7 @@ fn without_provider(kubelet: &Kubelet) -> Option<Finding> {
 }
 
 fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcome {
-    let Some(&(_, removed)) = IN_TREE.iter().find(|known| known.0 == name) else {
+    let Some(removed) = cloud_provider::in_tree(name).map(|provider| provider.removed_in) else {
         let message =
             format!("there is no cloud provider named {name:?}, so the kubelet will not start");
         let fix = "Name the provider in lower case, or `external` for a cloud controller manager.";

@@ -120,6 +120,38 @@ fn differences(running: &Running, next: &CommandLine) -> Vec<(String, Option<Ori
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{
+        check::snapshot, facts::kubelet::Kubelet, model::kubelet::Settings, syntax::Located,
+    };
+
+    #[test]
+    fn names_each_difference_and_the_restart_that_applies_it() {
+        let version = |text: &str| Fact::Known(text.parse().unwrap());
+        let command = |words: [&str; 2]| {
+            let origin = Origin::line("/etc/default/kubelet", 1);
+            let words = words.map(|word| Located { value: word.into(), origin: origin.clone() });
+            CommandLine::parse(&words, "1.34".parse().ok())
+        };
+        let running = Running {
+            pid: 1,
+            command: command(["--max-pods=110", "--v=2"]),
+            comparable: Comparable::Wholly,
+            version: version("1.33.4"),
+            node_name: None,
+            changed: vec!["/var/lib/kubelet/config.yaml".into()],
+        };
+        let next = command(["--max-pods=50", "--node-ip=192.0.2.11"]);
+        let kubelet = Kubelet {
+            unit: "kubelet.service".into(),
+            program: "/usr/bin/kubelet".into(),
+            version: version("1.34.3"),
+            next: Fact::Known(Settings { command: next, ..Settings::default() }),
+            running: Fact::Known(Some(running)),
+            ..Kubelet::default()
+        };
+        let facts = Facts { kubelet: Fact::Known(kubelet).into(), ..Facts::default() };
+        insta::assert_snapshot!(snapshot::render(&CHECK, [run(&facts, &Config::default())]));
+    }
 
     #[test]
     fn a_missing_patch_number_is_no_difference() {

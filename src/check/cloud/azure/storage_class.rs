@@ -149,6 +149,7 @@ fn shared(class: &DiskClass) -> Option<Finding> {
 mod tests {
     use super::*;
     use crate::{
+        check::snapshot,
         facts::{
             cloud::{AzureVm, Instance, Machine},
             cluster::Storage,
@@ -174,12 +175,12 @@ mod tests {
             storage: Fact::Known(Storage { classes: vec![class] }).into(),
             ..Facts::default()
         };
-        run(&facts, &Config::default()).unwrap().into_iter().map(|f| f.message).collect()
+        snapshot::render(&CHECK, [run(&facts, &Config::default())])
     }
 
     #[test]
     fn the_kind_must_be_the_vms() {
-        assert!(judged("1.7", true, &[], 0).contains("makes unmanaged disks"));
+        insta::assert_snapshot!(judged("1.7", true, &[], 0));
         assert_eq!(judged("1.7", true, &[("kind", "managed")], 0), "");
         assert_eq!(judged("1.11", false, &[], 0), "");
         assert!(judged("1.12", false, &[], 0).contains("makes managed disks"));
@@ -187,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_disk_is_shared_only_with_max_shares() {
-        assert!(judged("1.21", true, &[], 7).contains("shop/data and 2 more"));
+        insta::assert_snapshot!(judged("1.21", true, &[], 7));
         assert_eq!(judged("1.21", true, &[("maxshares", "2")], 1), "");
     }
 
