@@ -8,12 +8,14 @@ use crate::{
     facts::{
         dns::{Answer, Role, Server},
         host::{Host, Interface},
+        installation::Installation,
         kubelet::{Kubelet, Resolver},
     },
     model::{
         Fact,
         glibc::{Nameserver, RESOLV_CONF, ResolverFile},
     },
+    platform::UNMARKED,
     syntax::{Located, Origin},
 };
 
@@ -53,6 +55,7 @@ fn host(servers: Vec<Server>) -> Facts {
     };
     Facts {
         live: true,
+        installation: Fact::Known(Installation { platform: UNMARKED, kubelet: None }).into(),
         host: Fact::Known(host).into(),
         dns: Fact::Known(dns).into(),
         ..Facts::default()
@@ -71,9 +74,8 @@ fn wildcard(name: Answer<IpAddr>) -> Server {
 fn a_dead_or_missing_nameserver_is_not_reported_twice() {
     let one_dead = host(vec![server(Answer::Silent), server(Answer::NoSuchName)]);
     let none = host(vec![Server { role: Role::Stub, ..server(Answer::Silent) }]);
-    for facts in [one_dead, none] {
-        assert!(matches!(run(fqdn::CHECK, &facts), Err(Gap::Blocked { .. })));
-    }
+    assert!(matches!(run(fqdn::CHECK, &one_dead), Err(Gap::Skip(_))));
+    assert!(matches!(run(fqdn::CHECK, &none), Err(Gap::Blocked { by: "dns.nameservers", .. })));
     for answer in [Answer::Silent, Answer::NoSuchName] {
         assert!(matches!(run(fqdn::CHECK, &host(vec![server(answer)])), Err(Gap::Unknown(_))));
     }
@@ -82,7 +84,7 @@ fn a_dead_or_missing_nameserver_is_not_reported_twice() {
 #[test]
 fn a_wildcards_answer_is_no_stale_record() {
     let judge = |last| run(address::CHECK, &host(vec![wildcard(Answer::Found(vec![ip(last)]))]));
-    assert!(matches!(judge(80), Err(Gap::Blocked { .. })));
+    assert!(matches!(judge(80), Err(Gap::Skip(_))));
     assert_eq!(judge(77).unwrap()[0].status, Status::Warn);
 }
 
