@@ -18,6 +18,7 @@ pub mod script;
 pub mod secret;
 pub mod selector;
 pub mod shell;
+pub mod toml;
 pub mod unit;
 pub mod yaml;
 
