@@ -18,6 +18,8 @@ mod runtime;
 mod select;
 mod service;
 mod settle;
+#[cfg(test)]
+mod snapshot;
 
 pub use finding::{Cause, Finding, Outcome, Status, shell_word};
 pub use run::{Checked, run, run_each};
