@@ -4,16 +4,18 @@ use std::net::IpAddr;
 
 use super::*;
 use crate::{
-    check::Outcome,
+    check::{Outcome, snapshot},
     facts::{
         dns::{Answer, Role, Server},
         host::{Host, Interface},
+        installation::Installation,
         kubelet::{Kubelet, Resolver},
     },
     model::{
         Fact,
         glibc::{Nameserver, RESOLV_CONF, ResolverFile},
     },
+    platform::UNMARKED,
     syntax::{Located, Origin},
 };
 
@@ -53,6 +55,7 @@ fn host(servers: Vec<Server>) -> Facts {
     };
     Facts {
         live: true,
+        installation: Fact::Known(Installation { platform: UNMARKED, kubelet: None }).into(),
         host: Fact::Known(host).into(),
         dns: Fact::Known(dns).into(),
         ..Facts::default()
@@ -71,9 +74,8 @@ fn wildcard(name: Answer<IpAddr>) -> Server {
 fn a_dead_or_missing_nameserver_is_not_reported_twice() {
     let one_dead = host(vec![server(Answer::Silent), server(Answer::NoSuchName)]);
     let none = host(vec![Server { role: Role::Stub, ..server(Answer::Silent) }]);
-    for facts in [one_dead, none] {
-        assert!(matches!(run(fqdn::CHECK, &facts), Err(Gap::Skip(_))));
-    }
+    assert!(matches!(run(fqdn::CHECK, &one_dead), Err(Gap::Skip(_))));
+    assert!(matches!(run(fqdn::CHECK, &none), Err(Gap::Blocked { by: "dns.nameservers", .. })));
     for answer in [Answer::Silent, Answer::NoSuchName] {
         assert!(matches!(run(fqdn::CHECK, &host(vec![server(answer)])), Err(Gap::Unknown(_))));
     }
@@ -111,6 +113,8 @@ fn a_ptr_record_may_spell_the_address_and_must_be_seen() {
     for name in ["pool-11.example.test", "192.0.2.12.vps.test"] {
         assert_eq!(warnings(name), 1, "{name}");
     }
+    let other = judge(Answer::Found(vec!["pool-11.example.test".into()]));
+    insta::assert_snapshot!(snapshot::render(&reverse::CHECK, [other]));
     assert!(matches!(judge(Answer::Silent), Err(Gap::Unknown(_))));
 }
 
