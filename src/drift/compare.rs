@@ -9,6 +9,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    coverage::{self, Coverage},
     diff,
     node::{Node, is_set_by_joining},
     record::{Digester, NOTHING, Reading, Record},
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     facts::drift::{Drift, Drifted, Kind},
-    root::{Root, Watch},
+    root::Root,
     syntax::Format,
 };
 
@@ -56,7 +57,8 @@ impl Comparison<'_> {
             files.contains_key(path) || !(dropped || ignore.cover(path))
         };
         if !state.baseline.files.keys().all(stays) {
-            state.amend().files.retain(|path, _| stays(path));
+            let dropped = state.baseline.files.keys().filter(|path| !stays(path)).cloned();
+            Vec::from_iter(dropped).iter().for_each(|path| coverage::forget(state, path));
         }
         // Settings compare only with those of the same format.
         let recorded = (state.baseline.files.iter())
@@ -68,14 +70,17 @@ impl Comparison<'_> {
     pub fn run(&self, state: &mut State, files: &BTreeMap<String, Format>) -> Compared {
         self.notice_boot(state);
         let digester = Digester::new(&state.baseline.key);
-        let before = (Globs::new(&state.baseline.extra_paths), Globs::new(&state.baseline.ignore));
+        let before = Coverage::of(&state.baseline);
         let mut out = Compared::default();
         out.drift.unread = self.scope.unread.clone();
         for (path, &format) in files {
             let known = state.baseline.files.contains_key(path);
-            let is_new = !known && would_have_seen(&state.baseline, &before, path);
+            let is_new = !known && before.would_have_seen(&state.baseline, self.scope, path);
             match Reading::of(self.root, &digester, path, format) {
-                Ok(reading) => self.file(state, &digester, path, reading, is_new, &mut out),
+                Ok(reading) => {
+                    self.file(state, &digester, path, reading, is_new, &mut out);
+                    self.update_format(state, &digester, path);
+                }
                 Err(error) if error.is_missing() => {}
                 Err(error) => {
                     if !known && !is_new && !state.baseline.unread.contains(path) {
@@ -171,7 +176,21 @@ impl Comparison<'_> {
         if !self.scope.files.contains_key(path)
             && (accepted == Happening::Accepted || state.baseline.files[path].outside.is == NOTHING)
         {
-            state.amend().files.remove(path);
+            coverage::forget(state, path);
+        }
+    }
+
+    /// A file that was recorded as INI for want of a better format is recorded anew, as soon as it
+    /// is byte for byte what the baseline holds.
+    fn update_format(&self, state: &mut State, digester: &Digester, path: &str) {
+        if let (Some(old), Some(&format)) =
+            (state.baseline.files.get(path), self.scope.files.get(path))
+            && old.format == Format::Ini
+            && format.outranks(old.format)
+            && let Ok(reading) = Reading::of(self.root, digester, path, format)
+            && reading.outside == old.outside
+        {
+            self.adopt(state, path, reading.parse(digester, path));
         }
     }
 
@@ -217,7 +236,7 @@ impl Comparison<'_> {
 
     /// Brings the rest of the baseline up to date, once every file has been judged by the old one.
     fn catch_up(&self, state: &mut State) {
-        let Scope { files, directories, extra, ignore, unread, .. } = self.scope;
+        let Scope { extra, ignore, unread, .. } = self.scope;
         if state.baseline.joined.is_none() && self.node.joined {
             state.amend().joined = Some(self.now);
         }
@@ -240,24 +259,6 @@ impl Comparison<'_> {
             (baseline.extra_paths, baseline.ignore) = (extra, ignore);
         }
         let afresh = self.accept.iter().any(String::is_empty);
-        for directory in directories {
-            if (afresh || !state.baseline.directories.contains_key(directory))
-                && let Ok(mut names) = self.root.list(directory, "", Watch::No)
-            {
-                names.retain(|name| !files.contains_key(&format!("{directory}/{name}")));
-                state.amend().directories.insert(directory.clone(), names.into_iter().collect());
-            }
-        }
+        coverage::note_directories(self.root, self.scope, state, afresh);
     }
-}
-
-/// Whether a file that the baseline lacks would be in it, had it been there. If not, a new release
-/// or config has only now begun to watch it.
-fn would_have_seen(baseline: &Baseline, (extra, ignore): &(Globs, Globs), path: &str) -> bool {
-    let is_new_in = |(directory, name): (&str, &str)| {
-        baseline.directories.get(directory).is_some_and(|names| !names.contains(name))
-    };
-    !ignore.cover(path)
-        && !baseline.unread.contains(path)
-        && (extra.cover(path) || steps(path).any(is_new_in))
 }

@@ -3,7 +3,10 @@
 use std::cmp::Ordering;
 
 use super::record::{Digester, FILE, Line, NOTHING, Record};
-use crate::facts::drift::{Change, Drifted, Kind};
+use crate::{
+    facts::drift::{Change, Drifted, Kind},
+    syntax::Format,
+};
 
 /// For one file. The rest are counted.
 const MOST_CHANGES: usize = 200;
@@ -27,7 +30,10 @@ pub fn between(digester: &Digester, path: &str, old: &Record, new: &Record) -> O
     if before.is != after.is && !(kind == Kind::Added && after.is == FILE) {
         file.about("(type)", Some(&before.is), Some(&after.is));
     }
-    file.about("(link)", before.link.as_ref(), after.link.as_ref());
+    // A certificate's link is not recorded, though a release that read it otherwise did so.
+    if new.format != Format::Certificate {
+        file.about("(link)", before.link.as_ref(), after.link.as_ref());
+    }
     if before.is == after.is {
         file.about("(mode)", before.mode.as_ref(), after.mode.as_ref());
         file.about("(owner)", before.owner.as_ref(), after.owner.as_ref());

@@ -2,6 +2,7 @@
 
 pub mod command;
 mod compare;
+mod coverage;
 mod diff;
 mod digests;
 mod node;

@@ -103,6 +103,19 @@ fn yaml_and_json() {
 }
 
 #[test]
+fn toml() {
+    holds(Format::Toml, &["sandbox_image", "password", "'a.b'"], |model, rng| {
+        let (header, prefix) = if rng.bool() { ("[a.'b.c']\n", "") } else { ("", "a.\"b.c\".") };
+        let line = |key: &str, value: &str, rng: &mut Rng| {
+            let list = pick(rng, &["[@]", "[\n  @, # why\n]"]);
+            let list = list.replace('@', &quoted(rng, &["'", "\"", "'''"], value));
+            format!("{prefix}{key}{}{list}", pick(rng, EQUALS))
+        };
+        format!("{}{header}{}", pick(rng, &["", "\u{feff}"]), lines(model, rng, ANY_END, line))
+    });
+}
+
+#[test]
 fn gcfg() {
     holds(Format::Gcfg, &["region", "password", "tenant-name"], |model, rng| {
         lines(model, rng, ANY_END, |key, value, rng| {
@@ -315,6 +328,7 @@ fn everyday_values_are_shown() {
         (Format::Yaml, "podCIDR: §", "10.0.0.0/24"),
         (Format::Yaml, "location: §", "West US 2"),
         (Format::Fstab, "/swap none swap §", "pri=1"),
+        (Format::Toml, "[plugins.'io.containerd.grpc.v1.cri']\nSystemdCgroup = §", "true"),
         (Format::Ini, "net.ipv4.ip_forward = §", "1"),
         (Format::Ini, "[plugins.\"io.containerd.cri\"]\nSystemdCgroup = §", "true"),
     ] {
@@ -375,6 +389,8 @@ fn no_slip_stores_a_secret() {
         ),
         (Format::Fstab, "//h/s /a cifs ro,password=§ 0 0\n/dev/a /b xfs ro\n"),
         (Format::Ini, "[a]\nregion=a\npassword=§\n"),
+        (Format::Toml, "[a]\nregion='a'\npassword='§'\nb = {root_dir = '/a', auth = \"§\"}\n"),
+        (Format::Toml, "no_proxy = ['a']\nenv = [\n'A=§',\n]\n[tokens]\n§ = true\n"),
     ] {
         for (at, original) in sample.char_indices().filter(|(_, c)| *c != '§') {
             for slip in ["", " ", "\n", "\"", "=", "\\", ","] {

@@ -17,8 +17,10 @@ const MOST_EXTRA: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
     pub files: BTreeMap<String, Format>,
-    /// Those in which a new file is drift.
-    pub directories: BTreeSet<String>,
+    /// Those in which a new file is drift, with the ending of the names that are looked for.
+    pub directories: BTreeMap<String, &'static str>,
+    /// The files that `drift.extra_paths` leads to.
+    pub matched: BTreeSet<String>,
     /// `drift.extra_paths`, and the files of `[[expect]]` rules.
     pub extra: Globs,
     /// `drift.ignore`, and our own state.
@@ -45,6 +47,15 @@ impl Globs {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |path: &str| self.0.iter().any(|glob| glob.matches_with(path, options));
         matches(path) || steps(path).any(|(directory, _)| matches(directory))
+    }
+
+    /// Whether one leads to the file. A directory stands for its files only without a wildcard.
+    pub fn lead_to(&self, path: &str) -> bool {
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        self.0.iter().any(|glob| {
+            glob.matches_with(path, options)
+                || steps(path).any(|(directory, _)| directory == glob.as_str())
+        })
     }
 }
 
@@ -84,7 +95,8 @@ impl Scope {
             }
         }
         let listed = seen.directories.into_iter().filter(|(path, _)| !is_in_memory(path));
-        scope.directories = listed.map(|(path, _)| path.trim_end_matches('/').to_owned()).collect();
+        scope.directories =
+            listed.map(|(path, suffix)| (path.trim_end_matches('/').to_owned(), suffix)).collect();
         scope
     }
 }
@@ -114,6 +126,7 @@ impl Walk<'_> {
                 }
                 _ => {
                     self.scope.files.insert(path.to_owned(), guess(path));
+                    self.scope.matched.insert(path.to_owned());
                     Ok(())
                 }
             },

@@ -45,6 +45,10 @@ pub struct Baseline {
     pub ignore: BTreeSet<String>,
     /// The names in each watched directory that were there, and were not watched files.
     pub directories: BTreeMap<String, BTreeSet<String>>,
+    /// How the names that were looked for in each of those directories end. Where it is missing,
+    /// they are taken to end as they do now.
+    #[serde(default)]
+    pub suffixes: BTreeMap<String, String>,
     /// Files that have been unreadable since they were first watched.
     pub unread: BTreeSet<String>,
     pub files: BTreeMap<String, Record>,
@@ -104,6 +108,7 @@ impl State {
             extra_paths: BTreeSet::new(),
             ignore: BTreeSet::new(),
             directories: BTreeMap::new(),
+            suffixes: BTreeMap::new(),
             unread: BTreeSet::new(),
             files: BTreeMap::new(),
         };

@@ -17,6 +17,9 @@ struct Rig {
     memory: Kept,
     now: Timestamp,
     reads: Vec<(&'static str, Format)>,
+    /// Of the names that are looked for in `/etc/drop.d`.
+    suffix: &'static str,
+    config: Config,
 }
 
 impl Rig {
@@ -28,7 +31,8 @@ impl Rig {
             (KUBECONFIG, Format::Yaml),
         ];
         let dir = tempfile::tempdir().unwrap();
-        let rig = Self { dir, memory: Kept::default(), now: Timestamp::now(), reads };
+        let (memory, config) = (Kept::default(), Config::default());
+        let rig = Self { dir, memory, now: Timestamp::now(), reads, suffix: "", config };
         rig.put(HOSTS, "127.0.0.1 localhost\n").put(BOOT_ID, "one").resolver("192.0.2.1");
         rig
     }
@@ -51,11 +55,11 @@ impl Rig {
         self.now += Duration::from_secs(60 * minutes);
         let root = Root::copy(self.dir.path());
         self.reads.iter().for_each(|(path, format)| root.watch(path, *format));
-        root.list("/etc/drop.d", "", Format::Unit).unwrap();
+        root.list("/etc/drop.d", self.suffix, Format::Unit).unwrap();
         let kubelet = Kubelet { kubeconfig: Some(KUBECONFIG.into()), ..Kubelet::default() };
         let facts = Facts { kubelet: Fact::Known(kubelet).into(), ..Facts::default() };
         let (membership, sources) = (Membership::of(&facts), Sources::of(&facts));
-        self.memory.watch(&root, &Config::default(), membership, sources, self.now).unwrap()
+        self.memory.watch(&root, &self.config, membership, sources, self.now).unwrap()
     }
 
     #[track_caller]
@@ -145,6 +149,58 @@ fn a_file_that_a_new_release_reads_is_no_drift() {
     rig.finds(1, &["/etc/drop.d/new"]);
     rig.put("/etc/other", "changed");
     rig.finds(1, &["/etc/drop.d/new", "/etc/other"]);
+}
+
+#[test]
+fn a_file_that_came_while_nothing_looked_for_it_is_no_drift() {
+    // The new release asks for it by name, or lists more of its directory.
+    for suffix in [".conf", ""] {
+        let mut rig = Rig::new();
+        rig.suffix = ".conf";
+        rig.finds(0, &[]);
+        rig.put("/etc/drop.d/a.link", "");
+        rig.finds(1, &[]);
+        rig.put("/etc/drop.d/b.conf", "");
+        rig.suffix = suffix;
+        rig.reads.extend(["/etc/drop.d/a.link", "/etc/drop.d/b.conf"].map(|p| (p, Format::Unit)));
+        rig.finds(1, &["/etc/drop.d/b.conf"]);
+        rig.put("/etc/drop.d/a.link", "[Link]\nName=a\n");
+        rig.finds(1, &["/etc/drop.d/a.link", "/etc/drop.d/b.conf"]);
+    }
+}
+
+#[test]
+fn a_file_that_a_pattern_passed_over_is_no_drift() {
+    let mut rig = Rig::new();
+    rig.config.drift.extra_paths = vec!["/opt/*".into()];
+    rig.put("/opt/app/read", "").put("/opt/app/named", "");
+    rig.finds(0, &[]);
+    rig.reads.push(("/opt/app/read", Format::Toml));
+    rig.config.drift.extra_paths.push("/opt/app/named".into());
+    rig.put("/opt/new", "");
+    rig.finds(1, &["/opt/new"]);
+}
+
+#[test]
+fn a_file_that_is_watched_again_is_no_drift() {
+    let mut rig = Rig::new();
+    rig.config.drift.extra_paths = vec!["/etc/drop.d/a".into()];
+    rig.put("/etc/drop.d/a", "");
+    rig.finds(0, &[]);
+    rig.config.drift.extra_paths.clear();
+    rig.finds(1, &[]);
+    rig.reads.push(("/etc/drop.d/a", Format::Unit));
+    rig.finds(1, &[]);
+}
+
+#[test]
+fn a_link_that_a_new_release_reads_as_a_certificate_is_no_drift() {
+    let mut rig = Rig::new();
+    std::os::unix::fs::symlink("real", rig.put("/etc/real", "").path("/etc/link")).unwrap();
+    rig.reads.push(("/etc/link", Format::Opaque));
+    rig.finds(0, &[]);
+    rig.reads.push(("/etc/link", Format::Certificate));
+    rig.finds(1, &[]);
 }
 
 #[test]

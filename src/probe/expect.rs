@@ -282,6 +282,12 @@ fn fit(setting: &Setting, key: &str, format: Format) -> Fit {
         _ => name.replace('"', ""),
     };
     let (name, key) = (plain(&settings::join(&setting.key)), plain(key));
+    // Without an index, a key stands for its values in every table of an array.
+    let is_index = |part: &&String| part.parse::<usize>().is_ok();
+    let unindexed = || plain(&settings::join(setting.key.iter().filter(|part| !is_index(part))));
+    if format == Format::Toml && unindexed() == key && !setting.key.last().iter().any(is_index) {
+        return Fit::Exact;
+    }
     match (name.strip_prefix(&key), key.strip_prefix(&name)) {
         (Some(""), _) => Fit::Exact,
         (Some(rest), _)

@@ -31,10 +31,11 @@ impl Watch {
 
     /// Where two probes differ on a file, the one that knows more of it counts, whichever was first.
     fn or(self, other: Self) -> Self {
-        let vagueness =
-            |format: &Format| (*format == Format::Opaque, *format == Format::Ini, *format);
-        let formats = self.format().into_iter().chain(other.format());
-        formats.min_by_key(vagueness).map_or(Self::Wake, Self::Drift)
+        match (self.format(), other.format()) {
+            (Some(ours), Some(theirs)) if theirs.outranks(ours) => other,
+            (Some(_), _) => self,
+            (None, _) => other,
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use crate::syntax::Format;
 
+const TOML_DROP_INS: [&str; 3] = ["/crio.conf.d", "/containers.conf.d", "/registries.conf.d"];
+
 pub fn guess(path: &str) -> Format {
     let (directory, name) = path.rsplit_once('/').unwrap_or_default();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
@@ -21,6 +23,9 @@ pub fn guess(path: &str) -> Format {
         (_, "conf") if directory == "/etc/kubernetes" || directory.ends_with("kubelet.conf.d") => {
             Format::Yaml
         }
+        (_, "toml") | ("crio.conf" | "containers.conf" | "registries.conf", _) => Format::Toml,
+        ("storage.conf", _) if directory.ends_with("/containers") => Format::Toml,
+        _ if TOML_DROP_INS.iter().any(|end| directory.ends_with(end)) => Format::Toml,
         (_, "cfg") if in_cloud_init => Format::Yaml,
         (_, "service" | "socket" | "timer" | "mount" | "target" | "slice" | "path") => Format::Unit,
         (_, "conf") if directory.contains("/systemd/") && directory.ends_with(".d") => Format::Unit,
@@ -28,7 +33,7 @@ pub fn guess(path: &str) -> Format {
         (_, "conf") if directory.contains("/NetworkManager") => Format::Keyfile,
         (_, "crt" | "pem") => Format::Certificate,
         ("environment", _) | (_, "env") => Format::EnvFile,
-        (_, "conf" | "cfg" | "cnf" | "ini" | "toml" | "repo" | "properties") => Format::Ini,
+        (_, "conf" | "cfg" | "cnf" | "ini" | "repo" | "properties") => Format::Ini,
         _ if matches!(directory, "/etc/default" | "/etc/sysconfig") => Format::EnvFile,
         _ => Format::Opaque,
     }

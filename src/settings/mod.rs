@@ -35,7 +35,7 @@ pub struct Setting {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
     Text(String),
-    /// A YAML string that would be a number or a boolean without its quotes.
+    /// A YAML or TOML string that would be a number or a boolean without its quotes.
     Quoted(String),
     List(Vec<Value>),
     /// A command line, or a part of one.
@@ -136,7 +136,8 @@ pub fn read(format: Format, path: &str, bytes: &[u8], take: &mut dyn FnMut(Setti
     let sink = &mut Sink { take, count: 0, key_bytes: 0 };
     let text = || String::from_utf8_lossy(bytes);
     match format {
-        Format::Yaml => tree::read(path, bytes, sink),
+        Format::Yaml => tree::yaml(path, bytes, sink),
+        Format::Toml => tree::toml(bytes, sink),
         Format::Gcfg => ini::gcfg(bytes, sink),
         Format::Keyfile => ini::keyfile(&text(), sink),
         Format::Ini => ini::loose(&text(), sink),

@@ -1,9 +1,12 @@
-//! YAML and JSON.
+//! YAML, JSON and TOML.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Done, Setting, Sink, Value, certificate};
-use crate::syntax::yaml::{self, Node};
+use crate::syntax::{
+    toml,
+    yaml::{self, Node},
+};
 
 /// Azure's provider takes these in any letter case.
 const AZURE_KEYS: &str = "aadClientCertPassword aadClientCertPath aadClientId aadClientSecret \
@@ -12,7 +15,15 @@ const AZURE_KEYS: &str = "aadClientCertPassword aadClientCertPath aadClientId aa
     useInstanceMetadata useManagedIdentityExtension userAssignedIdentityID vmType vnetName \
     vnetResourceGroup";
 
-pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
+/// Names the items of a list, given the list's key.
+type ItemNames = fn(&str, &[Node]) -> Vec<String>;
+
+/// The order of an array of tables counts, as that of a registry's mirrors does.
+pub fn toml(bytes: &[u8], sink: &mut Sink) -> Done {
+    walk(&toml::parse(bytes)?, 1, &mut Vec::new(), |_, items| by_place(items), sink)
+}
+
+pub fn yaml(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
     let mut documents = yaml::parse_all(bytes)?;
     documents.retain(|document| document.value != yaml::Value::Null);
     for (index, mut document) in documents.into_iter().enumerate() {
@@ -27,12 +38,18 @@ pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
         if key.is_empty() && !matches!(document.value, yaml::Value::Map(_)) {
             key.push("(document)".into());
         }
-        walk(&document, document.line, &mut key, sink)?;
+        walk(&document, document.line, &mut key, by_name, sink)?;
     }
     Ok(())
 }
 
-fn walk(node: &Node, line: u32, key: &mut Vec<String>, sink: &mut Sink) -> Done {
+fn walk(
+    node: &Node,
+    line: u32,
+    key: &mut Vec<String>,
+    item_names: ItemNames,
+    sink: &mut Sink,
+) -> Done {
     let children: BTreeMap<String, (u32, &Node)> = match (leaf(node), &node.value) {
         (Some(_), _) if key.is_empty() => return Ok(()),
         (Some(value), _) => {
@@ -48,7 +65,7 @@ fn walk(node: &Node, line: u32, key: &mut Vec<String>, sink: &mut Sink) -> Done 
     };
     for (name, (line, child)) in children {
         key.push(name);
-        walk(child, line, key, sink)?;
+        walk(child, line, key, item_names, sink)?;
         key.pop();
     }
     Ok(())
@@ -77,12 +94,15 @@ fn leaf(node: &Node) -> Option<Value> {
 }
 
 /// Items that each have a name of their own go by it, so that their order does not count.
-fn item_names(list: &str, items: &[Node]) -> Vec<String> {
+fn by_name(list: &str, items: &[Node]) -> Vec<String> {
     let field = if list == "registerWithTaints" { "key" } else { "name" };
     let names = items.iter().map(|item| item.get(field)?.as_str().map(part));
     let ordered = matches!(list, "initContainers" | "authorizers" | "providers" | "keys");
     let names = names.collect::<Option<Vec<_>>>();
     let unique = |names: &Vec<String>| BTreeSet::from_iter(names).len() == items.len();
-    let by_place = || (0..items.len()).map(|index| index.to_string()).collect();
-    names.filter(|names| !ordered && unique(names)).unwrap_or_else(by_place)
+    names.filter(|names| !ordered && unique(names)).unwrap_or_else(|| by_place(items))
+}
+
+fn by_place(items: &[Node]) -> Vec<String> {
+    (0..items.len()).map(|index| index.to_string()).collect()
 }

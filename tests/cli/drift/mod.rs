@@ -3,6 +3,9 @@
 mod files;
 mod rules;
 mod state;
+mod toml;
+
+use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 use crate::support::{Node, SECRET};
 
@@ -15,8 +18,8 @@ const CONFIG: &str = "/var/lib/kubelet/config.yaml";
 fn drift(node: &Node, args: &[&str]) -> String {
     let run = node.run(&[&["drift"], args].concat());
     assert_eq!(run.code, 0, "{run:#?}");
-    for entry in std::fs::read_dir(node.path("/var/lib/nodevet")).into_iter().flatten() {
-        assert!(!std::fs::read_to_string(entry.unwrap().path()).unwrap().contains(SECRET));
+    for entry in fs::read_dir(node.path("/var/lib/nodevet")).into_iter().flatten() {
+        assert!(!fs::read_to_string(entry.unwrap().path()).unwrap().contains(SECRET));
     }
     run.stdout
 }
@@ -36,4 +39,23 @@ fn drifted(node: &Node) -> Vec<String> {
     let describe =
         |file: &serde_json::Value| format!("{} {}", file["kind"], file["path"]).replace('"', "");
     shown["files"].as_array().unwrap().iter().map(describe).collect()
+}
+
+/// A node with its stored state, from `tests/fixtures`.
+fn fixture(name: &str) -> Node {
+    fn copy(from: &Path, to: &str, node: &Node) {
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            let to = format!("{to}/{}", entry.file_name().to_string_lossy());
+            match entry.path() {
+                path if path.is_dir() => copy(&path, &to, node),
+                path => _ = node.put(&to, fs::read(path).unwrap()),
+            }
+        }
+    }
+    let node = Node::empty("1.34.3");
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name), "", &node);
+    // Git keeps no owners.
+    let owner = fs::metadata(node.path(BASELINE)).map(|m| format!("\"{}:{}\"", m.uid(), m.gid()));
+    node.replace(BASELINE, "\"0:0\"", &owner.unwrap());
+    node
 }

@@ -1,6 +1,6 @@
 //! The state directory, and the commands that write it.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path, time::Duration};
+use std::{fs, os::unix::fs::MetadataExt, time::Duration};
 
 use super::*;
 
@@ -107,20 +107,7 @@ fn a_clone_starts_its_own() {
 /// Every later release must pass this with the fixture as it is.
 #[test]
 fn opens_the_state_of_format_1() {
-    fn copy(from: &Path, to: &str, node: &Node) {
-        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-            let to = format!("{to}/{}", entry.file_name().to_string_lossy());
-            match entry.path() {
-                path if path.is_dir() => copy(&path, &to, node),
-                path => _ = node.put(&to, fs::read(path).unwrap()),
-            }
-        }
-    }
-    let node = Node::empty("1.34.3");
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-1"), "", &node);
-    // Git keeps no owners.
-    let owner = fs::metadata(node.path(BASELINE)).map(|m| format!("\"{}:{}\"", m.uid(), m.gid()));
-    node.replace(BASELINE, "\"0:0\"", &owner.unwrap());
+    let node = fixture("state-1");
 
     // A comment in each file makes nodevet parse it, and so use every stored setting.
     for entry in fs::read_dir(node.path("/opt")).unwrap() {
