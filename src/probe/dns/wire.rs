@@ -1,29 +1,34 @@
-//! One question to one nameserver, put as glibc puts it. A resolver library would cache, read
-//! `/etc/hosts`, and answer some names itself.
+//! One question to one nameserver, put as glibc puts it (`resolv/res_send.c`).
+//!
+//! This uses hickory-resolver's clients, which have no cache and no hosts file. Its `Resolver`
+//! would answer for `localhost`, `.invalid` and `.onion` without asking, and has no place for the
+//! interface of a link-local server.
 
 use std::{
-    io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, SocketAddr},
     time::Duration,
 };
 
-use hickory_proto::{
-    op::{Message, MessageType, Query, ResponseCode},
-    rr::{Name, RData, RecordType},
+use hickory_resolver::{
+    net::{
+        DnsHandle, NetError,
+        runtime::TokioRuntimeProvider,
+        tcp::TcpClientStream,
+        udp::UdpClientStream,
+        xfer::{DnsRequestSender, FirstAnswer},
+    },
+    proto::{
+        op::{DnsRequest, DnsRequestOptions, DnsResponse, Query, ResponseCode},
+        rr::{Name, RData, RecordType},
+    },
 };
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpStream, UdpSocket},
-    time::{Instant, timeout, timeout_at},
-};
+use tokio::time::{Instant, timeout_at};
 
 use crate::{facts::dns::Answer, model::names::normal_domain};
 
-/// A packet may be lost, or a local stub in mid-restart. So a question goes out again after each of
-/// these.
-const RESEND: [Duration; 2] = [Duration::from_millis(333), Duration::from_millis(667)];
-/// Without EDNS a reply should have at most 512 bytes, but glibc takes more.
-const LARGEST_DATAGRAM: usize = 4096;
+/// A packet may be lost, or a local stub in mid-restart. So a question goes out this many times.
+const SENDS: u8 = 3;
+const RESEND_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub struct Wire {
@@ -46,17 +51,19 @@ impl Wire {
     }
 
     async fn ask<T: Ord>(self, query: Query, record: fn(&RData) -> Option<T>) -> Answer<T> {
-        let mut request = Message::query();
-        request.add_query(query).metadata.recursion_desired = true;
-        let response = match timeout_at(self.deadline, self.over_udp(&request)).await {
-            Ok(Ok(response)) if response.truncation => {
-                match timeout_at(self.deadline, Box::pin(self.over_tcp(&request))).await {
-                    Ok(Ok(Some(response))) if !response.truncation => response,
+        let mut options = DnsRequestOptions::default();
+        options.use_edns = false;
+        options.retry_interval = RESEND_AFTER;
+        let request = DnsRequest::from_query(query, options);
+        let response = match self.over_udp(request.clone()).await {
+            Ok(response) if response.truncation => {
+                match timeout_at(self.deadline, Box::pin(self.over_tcp(request))).await {
+                    Ok(Ok(response)) if !response.truncation => response,
                     _ => return Answer::Failure("a truncated reply, and none over TCP".into()),
                 }
             }
-            Ok(Ok(response)) => response,
-            _ => return Answer::Silent,
+            Ok(response) => response,
+            Err(_) => return Answer::Silent,
         };
         let mut records: Vec<_> = response.answers.iter().filter_map(|r| record(&r.data)).collect();
         records.sort_unstable();
@@ -71,49 +78,25 @@ impl Wire {
         }
     }
 
-    async fn over_udp(self, request: &Message) -> io::Result<Message> {
-        let any: IpAddr = match self.server {
-            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        let socket = UdpSocket::bind(SocketAddr::new(any, 0)).await?;
-        let bytes = request.to_vec().map_err(io::Error::other)?;
-        for wait in RESEND {
-            socket.send_to(&bytes, self.server).await?;
-            if let Ok(reply) = timeout(wait, self.receive(&socket, request)).await {
-                return reply;
-            }
-        }
-        socket.send_to(&bytes, self.server).await?;
-        self.receive(&socket, request).await
+    fn time_left(self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
     }
 
-    /// Passes over what is not the server's reply to the request.
-    async fn receive(self, socket: &UdpSocket, request: &Message) -> io::Result<Message> {
-        let mut buffer = vec![0; LARGEST_DATAGRAM];
-        loop {
-            let (length, from) = socket.recv_from(&mut buffer).await?;
-            let is_server = (from.ip(), from.port()) == (self.server.ip(), self.server.port());
-            if let Some(reply) = reply_to(request, &buffer[..length]).filter(|_| is_server) {
-                return Ok(reply);
-            }
-        }
+    async fn over_udp(self, request: DnsRequest) -> Result<DnsResponse, NetError> {
+        let mut client = UdpClientStream::builder(self.server, TokioRuntimeProvider::new())
+            .with_timeout(Some(self.time_left()))
+            .with_max_retries(SENDS)
+            // The kernel's range keeps clear of the NodePorts.
+            .with_os_port_selection(true)
+            .build();
+        client.send_message(request).first_answer().await
     }
 
-    async fn over_tcp(self, request: &Message) -> io::Result<Option<Message>> {
-        let bytes = request.to_vec().map_err(io::Error::other)?;
-        let mut stream = TcpStream::connect(self.server).await?;
-        stream.write_all(&[&(bytes.len() as u16).to_be_bytes(), &bytes[..]].concat()).await?;
-        let mut reply = vec![0; stream.read_u16().await?.into()];
-        stream.read_exact(&mut reply).await?;
-        Ok(reply_to(request, &reply))
+    async fn over_tcp(self, request: DnsRequest) -> Result<DnsResponse, NetError> {
+        // The connection's task ends when the last clone of this is dropped.
+        let runtime = TokioRuntimeProvider::new();
+        let client =
+            TcpClientStream::exchange(self.server, None, self.time_left(), None, runtime.clone());
+        client.await?.send(request).first_answer().await
     }
-}
-
-/// A refusal may leave the question out.
-fn reply_to(request: &Message, bytes: &[u8]) -> Option<Message> {
-    Message::from_vec(bytes).ok().filter(|reply| {
-        (reply.id, reply.message_type) == (request.id, MessageType::Response)
-            && reply.queries.iter().all(|query| request.queries.contains(query))
-    })
 }

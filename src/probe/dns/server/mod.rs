@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use futures_util::future::join_all;
-use hickory_proto::rr::RecordType;
+use hickory_resolver::proto::rr::RecordType;
 use tokio::time::Instant;
 
 use super::wire::Wire;
@@ -89,16 +89,18 @@ async fn search(wire: Wire, candidates: &[String]) -> (Option<Answer<IpAddr>>, H
         answers.extend(join_all(rest.map(|name| both_families(wire, name))).await);
     }
     let health = answers.iter().map(Answer::health).max().unwrap_or(Health::Silent);
-    // Failing a find, the form that is meant speaks: the name itself if it has a domain. A bare
-    // label goes to the root servers, which a closed network cannot reach.
-    let bare = candidates.iter().zip(0..).min_by_key(|(name, _)| name.len());
-    let is_short = bare.is_some_and(|(name, _)| !name.contains('.'));
-    let meant = |index| answers.len() == 1 || (Some(index) == bare.map(|(_, at)| at)) != is_short;
-    let rank = |(index, answer): &(usize, &Answer<IpAddr>)| {
-        let found = !answer.records().is_empty();
-        (!found, !found && !meant(*index), answer.health())
-    };
-    (answers.iter().enumerate().min_by_key(rank).map(|(_, answer)| answer.clone()), health)
+    (decisive(candidates, &answers).cloned(), health)
+}
+
+/// The first answer with an address. Failing that, the worst for the form that is meant: the name
+/// itself if it has a domain, else the searched forms. A bare label goes to the root servers, which
+/// a closed network cannot reach.
+fn decisive<'a>(names: &[String], answers: &'a [Answer<IpAddr>]) -> Option<&'a Answer<IpAddr>> {
+    let found = answers.iter().find(|answer| !answer.records().is_empty());
+    let bare = names.iter().min_by_key(|name| name.len())?;
+    let is_meant = |name: &String| if bare.contains('.') { name == bare } else { name != bare };
+    let rank = |(name, answer): &(&String, &Answer<IpAddr>)| (!is_meant(name), answer.health());
+    found.or_else(|| Some(names.iter().zip(answers).min_by_key(rank)?.1))
 }
 
 async fn both_families(wire: Wire, name: &str) -> Answer<IpAddr> {

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use hickory_proto::{
+use hickory_resolver::proto::{
     op::{Message, ResponseCode},
     rr::{RData, Record},
 };
@@ -84,7 +84,7 @@ async fn serve(over_udp: Behaviour, over_tcp: Behaviour, delay: Duration) -> Soc
     address
 }
 
-async fn ask(server: SocketAddr, candidates: &[&str], patience: Duration) -> Server {
+async fn ask(server: SocketAddr, candidates: &[&str], timeout: Duration) -> Server {
     let strings = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
     let questions = Questions {
         candidates: strings(candidates),
@@ -93,7 +93,7 @@ async fn ask(server: SocketAddr, candidates: &[&str], patience: Duration) -> Ser
         own: vec![V4.into(), V6.into()],
     };
     let listed = Nameserver { address: server.ip(), zone: None, origin: Origin::file("/f") };
-    examine(listed, Role::Direct, server, &questions, Instant::now() + patience).await
+    examine(listed, Role::Direct, server, &questions, Instant::now() + timeout).await
 }
 
 #[tokio::test]
@@ -161,7 +161,8 @@ async fn an_echo_and_a_reply_to_something_else_are_no_answer() {
 #[tokio::test]
 async fn a_lost_question_is_sent_again() {
     static HEARD: AtomicUsize = AtomicUsize::new(0);
-    let third_time: Behaviour = |query| HONEST(query).filter(|_| HEARD.fetch_add(1, Relaxed) == 2);
+    let third_time: Behaviour =
+        |query| if HEARD.fetch_add(1, Relaxed) == 2 { HONEST(query) } else { None };
     let server = serve(third_time, SILENT, Duration::ZERO).await;
     let wire = Wire { server, deadline: Instant::now() + LONG };
     let answer = wire.addresses("n1.example.test", RecordType::A).await;
@@ -183,4 +184,24 @@ async fn finds_a_wildcard_that_has_only_an_ipv6_address() {
     let server = serve(HONEST, SILENT, Duration::ZERO).await;
     let wire = Wire { server, deadline: Instant::now() + LONG };
     assert_eq!(decoy(wire, "six.test").await, Answer::Found(vec![V6.into()]));
+}
+
+#[tokio::test]
+async fn special_names_and_repeated_questions_reach_the_server() {
+    static HEARD: AtomicUsize = AtomicUsize::new(0);
+    let counting: Behaviour = |query| {
+        let mut reply = query.into_response();
+        let address = IpAddr::from([192, 0, 2, HEARD.fetch_add(1, Relaxed) as u8]);
+        reply.add_answer(Record::from_rdata(reply.queries[0].name().clone(), 60, address.into()));
+        reply.to_vec().ok()
+    };
+    let server = serve(counting, SILENT, Duration::ZERO).await;
+    let wire = Wire { server, deadline: Instant::now() + LONG };
+    let mut last = None;
+    for name in ["localhost", "n1.localhost", "n1.invalid", "n1.onion", "n1.local", "n1.local"] {
+        let answer = wire.addresses(name, RecordType::A).await;
+        let [IpAddr::V4(address)] = *answer.records() else { panic!("{name}: {answer:?}") };
+        assert!(address.is_documentation() && Some(address) > last, "{name}: {address}");
+        last = Some(address);
+    }
 }
