@@ -191,7 +191,7 @@ fn flag(next: &Settings, name: &str) -> Option<(Value, Origin)> {
 
 /// The value in force of a config key, which its flag overrides.
 fn configured(next: &Settings, key: &str) -> Option<(Value, Origin)> {
-    catalog::twin(key).and_then(|name| flag(next, name)).or_else(|| {
+    catalog::flag_for_key(key).and_then(|name| flag(next, name)).or_else(|| {
         let Located { value: node, origin } = next.configured(key)?;
         let pair = |(name, it): (String, Located<String>)| format!("{name}={}", it.value);
         let value = match &node.value {

@@ -22,7 +22,7 @@ pub static GATES: Table = table!("gates.txt");
 pub static CONFIG: Table = table!("config.txt");
 pub static CIPHERS: Table = table!("ciphers.txt");
 static REMOVED: Table = table!("removed.txt");
-static TWINS: Table = table!("twins.txt");
+static FLAG_FOR_KEY: Table = table!("twins.txt");
 
 /// The minors whose binaries the tables come from, in order.
 pub static EXAMINED: LazyLock<Vec<u32>> = LazyLock::new(|| {
@@ -154,13 +154,13 @@ pub fn flag(name: &str, minor: Option<u32>) -> Entry {
 }
 
 /// The flag that sets the same thing as a config key.
-pub fn twin(key: &str) -> Option<&'static str> {
-    TWINS.line(key)
+pub fn flag_for_key(key: &str) -> Option<&'static str> {
+    FLAG_FOR_KEY.line(key)
 }
 
 /// Every config key that has a flag, with that flag.
-pub fn twins() -> impl Iterator<Item = (&'static str, &'static str)> {
-    TWINS.0.iter().copied()
+pub fn keys_with_flags() -> impl Iterator<Item = (&'static str, &'static str)> {
+    FLAG_FOR_KEY.0.iter().copied()
 }
 
 #[cfg(test)]
@@ -169,10 +169,10 @@ mod tests {
 
     #[test]
     fn the_tables_are_sorted_and_fit_together() {
-        for table in [&FLAGS, &GATES, &CONFIG, &CIPHERS, &REMOVED, &TWINS] {
+        for table in [&FLAGS, &GATES, &CONFIG, &CIPHERS, &REMOVED, &FLAG_FOR_KEY] {
             assert!(table.0.is_sorted_by(|a, b| a.0 < b.0));
         }
-        for (key, flag) in twins() {
+        for (key, flag) in keys_with_flags() {
             assert!(CONFIG.knows(key) && FLAGS.knows(flag), "{key} {flag}");
         }
     }

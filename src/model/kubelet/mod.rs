@@ -6,6 +6,7 @@ mod config;
 pub mod go;
 mod machine;
 mod settings;
+pub mod validate;
 
 pub use command::{CommandLine, Flag, Form, Stray};
 pub use config::{ConfigFile, member_path};

@@ -1,7 +1,7 @@
 //! kubelet.args
 
-mod judge;
 mod service;
+mod settings;
 
 use crate::{
     check::{Check, Finding, Outcome, Scope},
@@ -40,10 +40,10 @@ and line that it comes from.",
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let mut findings = service::judge(kubelet);
+    let mut findings = service::findings(kubelet);
     let gaps = match &kubelet.next {
         Fact::Known(settings) => {
-            findings.extend(judge::judge(kubelet, settings, config.upgrade_to));
+            findings.extend(settings::findings(kubelet, settings, config.upgrade_to));
             [kubelet.flags_gap.clone(), kubelet.config_gap.clone()]
         }
         Fact::Missing(gap) => [Some(gap.clone()), None],

@@ -6,7 +6,7 @@ use crate::{
     model::{Fact, systemd::Flaw},
 };
 
-pub fn judge(kubelet: &Kubelet) -> Vec<Finding> {
+pub fn findings(kubelet: &Kubelet) -> Vec<Finding> {
     let finding = |flaw| service::finding(flaw, &kubelet.unit, "the kubelet", kubelet.bites());
     let mut findings: Vec<_> = kubelet.flaws.iter().map(finding).collect();
     match &kubelet.enabled {

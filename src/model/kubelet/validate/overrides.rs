@@ -1,8 +1,9 @@
-//! Settings that another one overrides without a word from the kubelet.
+//! Settings that another one overrides without a word from the kubelet. Follows
+//! `kubeletConfigFlagPrecedence` in `cmd/kubelet/app/server.go`.
 
 use std::collections::HashMap;
 
-use super::trial::Trial;
+use super::validator::Validator;
 use crate::{
     model::kubelet::{
         Flag,
@@ -16,27 +17,27 @@ use crate::{
 const WRITTEN_OUT: [(&str, &str); 2] =
     [("cgroupDriver", "cgroupfs"), ("resolvConf", "/etc/resolv.conf")];
 
-pub fn judge(trial: &mut Trial) {
+pub fn validate(validator: &mut Validator) {
     // There the platform writes the flags, and overriding them is how it is configured.
-    if !trial.managed {
-        repeated_flags(trial);
-        catalog::twins().for_each(|(key, flag)| shadowed_key(trial, key, flag));
+    if !validator.managed {
+        repeated_flags(validator);
+        catalog::keys_with_flags().for_each(|(key, flag)| shadowed_key(validator, key, flag));
     }
 }
 
-fn overridden(trial: &mut Trial, lost: &str, at: &Origin, by: &str, winner: &Origin) {
+fn overridden(validator: &mut Validator, lost: &str, at: &Origin, by: &str, winner: &Origin) {
     let message = format!("{lost} has no effect: {by} in {winner} overrides it");
-    trial.warn(lost, at, message, "Keep the setting that you mean, and remove the other.");
+    validator.warn(lost, at, message, "Keep the setting that you mean, and remove the other.");
 }
 
-fn repeated_flags(trial: &mut Trial) {
+fn repeated_flags(validator: &mut Validator) {
     let mut in_force: HashMap<(&str, &str), (&str, &Flag)> = HashMap::new();
-    for flag in trial.settings.command.flags.iter().rev() {
+    for flag in validator.settings.command.flags.iter().rev() {
+        // These add up. Raising the log level for a while is no mistake.
+        if matches!(flag.kind, "strings" | "headers" | "numa" | "vmodule" | "level") {
+            continue;
+        }
         let parts: Vec<(&str, &str)> = match flag.pairs() {
-            // These add up. Raising the log level for a while is no mistake.
-            _ if matches!(flag.kind, "strings" | "headers" | "numa" | "vmodule" | "level") => {
-                continue;
-            }
             Some(pairs) => pairs.collect(),
             None => vec![("", &flag.value)],
         };
@@ -47,19 +48,19 @@ fn repeated_flags(trial: &mut Trial) {
                     "" => format!("--{}={value}", flag.name),
                     _ => format!("{key}={value} of --{}", flag.name),
                 };
-                overridden(trial, &shown(value), &flag.origin, &shown(last), &winner.origin);
+                overridden(validator, &shown(value), &flag.origin, &shown(last), &winner.origin);
             }
         }
     }
 }
 
-fn shadowed_key(trial: &mut Trial, key: &str, flag: &str) {
-    let Some(given) = trial.flag(flag) else { return };
-    let (settings, found) = (trial.settings, CONFIG.look_up(key, trial.minor()));
+fn shadowed_key(validator: &mut Validator, key: &str, flag: &str) {
+    let Some(given) = validator.flag(flag) else { return };
+    let (settings, found) = (validator.settings, CONFIG.look_up(key, validator.minor()));
     if found.presence.is_absent() {
         return;
     }
-    let mut lose = |lost: &str, at| overridden(trial, lost, at, &given.name, &given.origin);
+    let mut lose = |lost: &str, at| overridden(validator, lost, at, &given.name, &given.origin);
     match found.kind() {
         Some("map") => {
             let (kept, pairs) = (settings.flag_pairs(flag), settings.configured_pairs(key));
@@ -87,12 +88,12 @@ fn shadowed_key(trial: &mut Trial, key: &str, flag: &str) {
             }
         }
         _ => {
-            let Some(lost) = trial.configured(key) else { return };
-            let is_stock = trial.before(21) && WRITTEN_OUT.contains(&(key, &lost.value));
+            let Some(lost) = validator.configured(key) else { return };
+            let is_stock = validator.before(21) && WRITTEN_OUT.contains(&(key, &lost.value));
             if !same(&lost.value, &given.value) && !is_stock {
                 let by = format!("{}={}", given.name, given.value);
                 overridden(
-                    trial,
+                    validator,
                     &format!("{key}: {}", lost.value),
                     &lost.origin,
                     &by,

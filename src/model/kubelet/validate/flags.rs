@@ -1,8 +1,8 @@
 //! The words of the command line: flags that exist, values that parse, and nothing else.
+//! Follows pflag's `FlagSet.Parse`, and what `NewKubeletCommand` does with its result.
 
-use super::{spelling::nearest, trial::Trial};
+use super::{Effect, validator::Validator};
 use crate::{
-    check::Status,
     model::kubelet::{
         Flag, Form, Stray,
         catalog::{self, FLAGS, Presence},
@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// Switches that the kubelet borrows from its libraries. With a config file it parses its words
-/// a second time, and then takes each of these for a flag that needs a value.
+/// a second time, and then takes each of these for a flag that needs a value: see
+/// `newFakeFlagSet` in `cmd/kubelet/app/server.go`.
 const BORROWED_SWITCHES: [&str; 11] = [
     "add-dir-header",
     "alsologtostderr",
@@ -28,89 +29,87 @@ const BORROWED_SWITCHES: [&str; 11] = [
 ];
 
 /// Returns whether every word ended up where it was meant to.
-pub fn judge(trial: &mut Trial) -> bool {
-    let command = &trial.settings.command;
+pub fn validate(validator: &mut Validator) -> bool {
+    let command = &validator.settings.command;
     let mut whole = command.strays.is_empty();
     for flag in &command.flags {
-        if exists(trial, flag) {
-            value(trial, flag);
+        if exists(validator, flag) {
+            value(validator, flag);
             whole &= flag.form != Form::Swallowed;
         } else {
             // A flag that no version has is a slip for one that is now missing.
             whole &= !flag.kind.is_empty() || catalog::removal(&flag.name).is_some();
         }
     }
-    command.strays.iter().for_each(|it| stray(trial, it));
-    last_switch(trial);
+    command.strays.iter().for_each(|it| stray(validator, it));
+    last_switch(validator);
     whole
 }
 
-fn exists(trial: &mut Trial, flag: &Flag) -> bool {
+fn exists(validator: &mut Validator, flag: &Flag) -> bool {
     let (name, at) = (format!("--{}", flag.name), &flag.origin);
-    let entry = catalog::flag(&flag.name, trial.minor());
+    let entry = catalog::flag(&flag.name, validator.minor());
     let removal = catalog::removal(&flag.name);
-    if trial.lacks(entry.presence) {
-        let message = format!("{trial} has no {name} flag and will not start");
-        let fix = fix_for_absent(trial, flag, entry.presence);
-        trial.report(Status::Fail, &name, Some(at), message, fix);
+    if validator.lacks(entry.presence) {
+        let message = format!("{validator} has no {name} flag and will not start");
+        let fix = fix_for_absent(validator, flag, entry.presence);
+        validator.report(Effect::Fatal, &name, at, message, fix);
         return false;
     }
-    let neighbours = trial.minor().map(catalog::neighbours).filter(|_| !trial.vendor);
-    if let Some(removal) = removal.as_ref().filter(|removal| trial.since(removal.minor)) {
+    let neighbours =
+        if validator.vendor { None } else { validator.minor().map(catalog::neighbours) };
+    if let Some(removal) = removal.as_ref().filter(|removal| validator.since(removal.minor)) {
         let message = format!("kubelet 1.{} is reported to drop {name}", removal.minor);
-        trial.warn(&name, at, message, format!("Remove {name}."));
+        validator.warn(&name, at, message, format!("Remove {name}."));
     } else if let (Some((Some(lower), Some(upper))), "") = (neighbours, flag.kind) {
         let message = format!(
-            "neither kubelet 1.{lower} nor 1.{upper} has a {name} flag; if {trial} lacks it too, \
+            "neither kubelet 1.{lower} nor 1.{upper} has a {name} flag; if {validator} lacks it too, \
              it will not start"
         );
-        trial.warn(&name, at, message, fix_for_absent(trial, flag, Presence::Never));
-    } else if entry.presence != Presence::Present && (entry.kind().is_none() || is_gap(trial)) {
-        trial.unjudged.push(name);
+        validator.warn(&name, at, message, fix_for_absent(validator, flag, Presence::Never));
+    } else if entry.presence != Presence::Present
+        && (entry.kind().is_none() || validator.is_between_examined())
+    {
+        validator.result.unjudged.push(name);
     }
     true
 }
 
-/// Whether the version lies between two that were examined.
-pub fn is_gap(trial: &Trial) -> bool {
-    let around = trial.minor().map(catalog::neighbours);
-    matches!(around, Some((Some(lower), Some(upper))) if lower < upper)
-}
-
-fn fix_for_absent(trial: &Trial, flag: &Flag, presence: Presence) -> String {
+fn fix_for_absent(validator: &Validator, flag: &Flag, presence: Presence) -> String {
     let name = &flag.name;
-    let has = |name: &&str| catalog::flag(name, trial.minor()).presence == Presence::Present;
+    let has = |name: &&str| catalog::flag(name, validator.minor()).presence == Presence::Present;
     match presence {
         Presence::Removed => {
             let advice = catalog::removal(name).map_or("", |removal| removal.advice);
             let mut advised = advice.split([' ', '.']).filter_map(|word| word.strip_prefix("--"));
-            let usable = advised.all(|it| !catalog::flag(it, trial.minor()).presence.is_absent());
+            let usable =
+                advised.all(|it| !catalog::flag(it, validator.minor()).presence.is_absent());
             format!("Remove --{name}. {}", if usable { advice } else { "" }).trim_end().into()
         }
         Presence::NotYet => format!("Remove --{name} until the kubelet is upgraded."),
-        _ => match nearest(name, FLAGS.names().filter(|_| !trial.is_full()).filter(has)) {
+        _ => match validator.suggest(name, FLAGS.names().filter(has)) {
             Some(meant) => format!("Write --{meant}, if that was meant; or else remove --{name}."),
             None => format!("Remove --{name}."),
         },
     }
 }
 
-fn value(trial: &mut Trial, flag: &Flag) {
+fn value(validator: &mut Validator, flag: &Flag) {
     let (name, at, text) = (format!("--{}", flag.name), &flag.origin, flag.value.as_str());
     let give = format!("Write {name}=VALUE, or remove {name}.");
     if flag.form == Form::Starved {
-        trial.fail(&name, at, &format!("{name} has no value"), give);
+        validator.fail(&name, at, &format!("{name} has no value"), give);
     } else if matches!((flag.name.as_str(), text), ("help", "true") | ("version", "true" | "raw")) {
-        let message = format!("with {name}, {trial} only prints and exits");
-        trial.report(Status::Fail, &name, Some(at), message, format!("Remove {name}."));
-    } else if let Some(wanted) = misfit(trial, flag) {
+        let message = format!("with {name}, {validator} only prints and exits");
+        validator.report(Effect::Fatal, &name, at, message, format!("Remove {name}."));
+    } else if let Some(wanted) = misfit(validator, flag) {
         let (cause, fix) = match flag.form {
             Form::Swallowed => (format!("{name} has no value, and takes {text} for one"), give),
             _ => (format!("{name} is {text:?}, and must be {wanted}"), fix_for_value(flag, wanted)),
         };
-        trial.fail(&name, at, &cause, fix);
+        validator.fail(&name, at, &cause, fix);
     } else if flag.form == Form::Swallowed {
-        trial.warn(&name, at, format!("{name} has no value, and takes {text} for one"), give);
+        validator.warn(&name, at, format!("{name} has no value, and takes {text} for one"), give);
     }
 }
 
@@ -126,10 +125,10 @@ fn fix_for_value(flag: &Flag, wanted: &str) -> String {
 }
 
 /// What the value should have been, where pflag refuses it. Taints are `kubelet.labels`'s.
-fn misfit(trial: &Trial, flag: &Flag) -> Option<&'static str> {
+fn misfit(validator: &Validator, flag: &Flag) -> Option<&'static str> {
     let text = flag.value.as_str();
-    let kind = catalog::FLAGS.look_up(&flag.name, trial.minor()).kind()?;
-    let is_level = |text: &str| text.parse::<i32>().is_ok_and(|it| it >= 0 || trial.before(23));
+    let kind = catalog::FLAGS.look_up(&flag.name, validator.minor()).kind()?;
+    let is_level = |text: &str| text.parse::<i32>().is_ok_and(|it| it >= 0 || validator.before(23));
     let (fits, wanted) = match kind {
         "bool" => (go::boolean(text).is_some(), "true or false"),
         "int32" | "int64" | "uint64" => {
@@ -174,26 +173,26 @@ fn is_numa(text: &str) -> bool {
     })
 }
 
-fn stray(trial: &mut Trial, stray: &Stray) {
+fn stray(validator: &mut Validator, stray: &Stray) {
     let word = stray.word.as_str();
     let after = stray.after.as_ref().map(|flag| format!(" after --{flag}")).unwrap_or_default();
     let kind = stray.after.as_ref().and_then(|flag| FLAGS.look_up(flag, None).kind());
     let flag = word.trim_start_matches(|c: char| !c.is_alphanumeric()).split('=').next();
-    let fix = match (word, &stray.after) {
-        ("", _) => {
-            "Write $NAME in place of ${NAME}, which is one word even when it is empty.".into()
-        }
-        _ if word.starts_with('#') => "Move the comment to a line of its own.".into(),
-        _ if word.starts_with('$') => {
-            "Write the value out: a variable is not expanded here.".into()
-        }
-        (_, Some(flag)) if kind == Some("bool") && go::boolean(word).is_some() => {
-            format!("Write --{flag}={word}.")
-        }
-        _ if flag.is_some_and(|flag| FLAGS.knows(flag)) => {
-            "Start the flag with two plain hyphens, or remove it.".into()
-        }
-        _ => "Remove the word, or the space that cut it off from its flag.".to_owned(),
+    let fix = if word.is_empty() {
+        "Write $NAME in place of ${NAME}, which is one word even when it is empty.".into()
+    } else if word.starts_with('#') {
+        "Move the comment to a line of its own.".into()
+    } else if word.starts_with('$') {
+        "Write the value out: a variable is not expanded here.".into()
+    } else if let Some(flag) = &stray.after
+        && kind == Some("bool")
+        && go::boolean(word).is_some()
+    {
+        format!("Write --{flag}={word}.")
+    } else if flag.is_some_and(|flag| FLAGS.knows(flag)) {
+        "Start the flag with two plain hyphens, or remove it.".into()
+    } else {
+        "Remove the word, or the space that cut it off from its flag.".to_owned()
     };
     let what = match word {
         "" => "an empty word".into(),
@@ -201,18 +200,21 @@ fn stray(trial: &mut Trial, stray: &Stray) {
         _ => format!("the stray word `{word}`"),
     };
     let cause = format!("{what}{after} is neither a flag nor a value");
-    trial.fail(&cause, &stray.origin, &cause, fix);
+    validator.fail(&cause, &stray.origin, &cause, fix);
 }
 
-fn last_switch(trial: &mut Trial) {
-    let flags = &trial.settings.command.flags;
+fn last_switch(validator: &mut Validator) {
+    let flags = &validator.settings.command.flags;
     let is_bare =
         |flag: &&Flag| flag.form == Form::Bare && BORROWED_SWITCHES.contains(&&*flag.name);
     // Of two in a row, the first takes the second for its value.
     let starves = flags.iter().rev().take_while(is_bare).count() % 2 == 1;
-    if let Some(last) = flags.last().filter(|_| starves && !trial.settings.configs.is_empty()) {
+    if let Some(last) = flags.last()
+        && starves
+        && !validator.settings.configs.is_empty()
+    {
         let name = format!("--{}", last.name);
         let cause = format!("beside a config file, {name} needs a value when it is the last word");
-        trial.fail(&name, &last.origin, &cause, format!("Write {name}=true, or remove it."));
+        validator.fail(&name, &last.origin, &cause, format!("Write {name}=true, or remove it."));
     }
 }

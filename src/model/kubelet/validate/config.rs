@@ -1,10 +1,11 @@
-//! The config files as the kubelet decodes them: syntax, header, keys and types.
+//! The config files as the kubelet decodes them: syntax, header, keys and types. Follows
+//! `DecodeKubeletConfiguration` in `pkg/kubelet/kubeletconfig/util/codec/codec.go`, and for drop-ins
+//! `mergeKubeletConfigurations` in `cmd/kubelet/app/server.go`.
 
 use std::collections::HashMap;
 
-use super::{flags::is_gap, spelling::nearest, trial::Trial};
+use super::{Effect, spelling::nearest, validator::Validator};
 use crate::{
-    check::Status,
     model::kubelet::{
         ConfigFile,
         catalog::{CONFIG, Presence},
@@ -20,41 +21,46 @@ const HEADER: [(&str, &str); 2] =
     [("apiVersion", "kubelet.config.k8s.io/v1beta1"), ("kind", "KubeletConfiguration")];
 
 /// Returns whether every file could be read as a `KubeletConfiguration`.
-pub fn judge(trial: &mut Trial) -> bool {
+pub fn validate(validator: &mut Validator) -> bool {
     let mut whole = true;
-    for file in &trial.settings.configs {
-        let is_drop_in = trial.settings.is_drop_in(&file.path);
-        match decode(trial, file, is_drop_in) {
-            Some(root) => Walk { trial, file, is_drop_in }.members(root, "", ""),
+    for file in &validator.settings.configs {
+        let is_drop_in = validator.settings.is_drop_in(&file.path);
+        match decode(validator, file, is_drop_in) {
+            Some(root) => Walk { validator, file, is_drop_in }.members(root, "", ""),
             None => whole = false,
         }
     }
     whole
 }
 
-fn decode<'a>(trial: &mut Trial, file: &'a ConfigFile, is_drop_in: bool) -> Option<&'a Node> {
+fn decode<'a>(
+    validator: &mut Validator,
+    file: &'a ConfigFile,
+    is_drop_in: bool,
+) -> Option<&'a Node> {
     let path = &file.path;
     let root = match &file.content {
         Ok(root) => root,
         Err(error) if error.over_limit => {
             let message = format!("{path} is past nodevet's limits: {}", error.cause);
-            trial.report(Status::Unknown, path, Some(&file.origin(error.line)), message, "");
+            validator.report(Effect::Unknown, path, &file.origin(error.line), message, "");
             return None;
         }
         Err(error) => {
             let cause = format!("{path} is not valid YAML or JSON ({})", error.cause);
-            trial.fail(path, &file.origin(error.line), &cause, "Repair the file at this line.");
+            validator.fail(path, &file.origin(error.line), &cause, "Repair the file at this line.");
             return None;
         }
     };
     // The header had another version before 1.10, and may get a new one beyond the data.
-    let is_settled = trial.since(10) && CONFIG.look_up("kind", trial.minor()).above.is_some();
+    let is_settled =
+        validator.since(10) && CONFIG.look_up("kind", validator.minor()).above.is_some();
     for (key, wanted) in HEADER.into_iter().rev() {
         let entry = root.entries().iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key));
         let given = entry.and_then(|entry| entry.node.as_str());
         // Before 1.32, a drop-in's header only has to be there.
         let may_be_right = given.is_some_and(|given| {
-            !is_settled && given.starts_with("kubelet") || is_drop_in && trial.before(32)
+            !is_settled && given.starts_with("kubelet") || is_drop_in && validator.before(32)
         });
         if given != Some(wanted) && !may_be_right {
             let cause = match (given, &root.value) {
@@ -65,7 +71,7 @@ fn decode<'a>(trial: &mut Trial, file: &'a ConfigFile, is_drop_in: bool) -> Opti
             let at = entry.map_or(Origin::file(path), |entry| file.origin(entry.line));
             let [(_, version), (_, kind)] = HEADER;
             let fix = format!("Give it a file with `apiVersion: {version}` and `kind: {kind}`.");
-            trial.fail(path, &at, &cause, fix);
+            validator.fail(path, &at, &cause, fix);
             return None;
         }
     }
@@ -74,7 +80,7 @@ fn decode<'a>(trial: &mut Trial, file: &'a ConfigFile, is_drop_in: bool) -> Opti
 
 /// In each method, `path` is the key in `data/config.txt`, and `name` the one in the file.
 struct Walk<'a, 'b> {
-    trial: &'a mut Trial<'b>,
+    validator: &'a mut Validator<'b>,
     file: &'a ConfigFile,
     is_drop_in: bool,
 }
@@ -89,7 +95,7 @@ impl Walk<'_, '_> {
                 self.member(entry, &member_path(path, &entry.key), &name);
             } else if self.is_drop_in {
                 let cause = format!("{name} stands twice in this drop-in");
-                self.trial.fail(
+                self.validator.fail(
                     &name,
                     &self.file.origin(last.line),
                     &cause,
@@ -99,44 +105,47 @@ impl Walk<'_, '_> {
                 let message =
                     format!("{name} has no effect here: line {} sets it again", last.line);
                 let at = self.file.origin(entry.line);
-                self.trial.warn(&name, &at, message, format!("Keep one {name}."));
+                self.validator.warn(&name, &at, message, format!("Keep one {name}."));
             }
         }
     }
 
     fn member(&mut self, entry: &Entry, path: &str, name: &str) {
-        let trial = &mut *self.trial;
-        let found = CONFIG.look_up(path, trial.minor());
-        if trial.lacks(found.presence) {
+        let validator = &mut *self.validator;
+        let found = CONFIG.look_up(path, validator.minor());
+        if validator.lacks(found.presence) {
             // Go decodes merged drop-ins without regard to letter case.
             if let Some(path) = CONFIG.respelled(path).filter(|it| self.is_drop_in && *it != path) {
                 let fix = format!("Write {path}.");
                 let message = format!("{name} has the wrong letter case, and may lose to {path}");
-                trial.warn(name, &self.file.origin(entry.line), message, fix);
+                validator.warn(name, &self.file.origin(entry.line), message, fix);
                 return self.value(&entry.node, entry.line, path, name);
             }
-            let (message, fix) = (format!("{trial} ignores {name}"), format!("Remove {name}."));
+            let (message, fix) = (format!("{validator} ignores {name}"), format!("Remove {name}."));
             let (message, fix) = match found.presence {
                 Presence::Removed => (format!("{message}, which has been removed"), fix),
                 Presence::NotYet => (format!("{message}, which comes with a later version"), fix),
-                _ => {
-                    (format!("{message}, which is no key of its config"), respell(trial, path, fix))
-                }
+                _ => (
+                    format!("{message}, which is no key of its config"),
+                    respell(validator, path, fix),
+                ),
             };
-            return trial.warn(name, &self.file.origin(entry.line), message, fix);
+            return validator.warn(name, &self.file.origin(entry.line), message, fix);
         }
-        if found.presence != Presence::Present && (found.kind().is_none() || is_gap(trial)) {
-            trial.unjudged.push(name.into());
+        if found.presence != Presence::Present
+            && (found.kind().is_none() || validator.is_between_examined())
+        {
+            validator.result.unjudged.push(name.into());
         } else {
             self.value(&entry.node, entry.line, path, name);
         }
     }
 
     fn value(&mut self, node: &Node, line: u32, path: &str, name: &str) {
-        let Some(kind) = CONFIG.look_up(path, self.trial.minor()).kind() else { return };
+        let Some(kind) = CONFIG.look_up(path, self.validator.minor()).kind() else { return };
         // Drop-ins are merged before their types are looked at, and a null in one erases.
         let is_in_force = || {
-            let last = self.trial.settings.configured(name);
+            let last = self.validator.settings.configured(name);
             name.contains('[') || last.is_some_and(|last| last.origin.path == self.file.path)
         };
         match (kind, &node.value) {
@@ -151,16 +160,16 @@ impl Walk<'_, '_> {
             _ => {
                 let wanted = misfit(kind.trim_start_matches('*'), &node.value);
                 let by_key = path.ends_with('*');
-                if let Some(wanted) = wanted.filter(|_| !self.is_drop_in || by_key || is_in_force())
+                if let Some(wanted) = wanted
+                    && (!self.is_drop_in || by_key || is_in_force())
                 {
                     let cause = format!("{name} is {}, and must be {wanted}", describe(node));
-                    let fix = match node.value {
-                        _ if kind.ends_with("string") && node.scalar().is_some() => {
-                            format!("Put the value of {name} in quotes.")
-                        }
-                        _ => format!("Set {name} to {wanted}, or remove it."),
+                    let fix = if kind.ends_with("string") && node.scalar().is_some() {
+                        format!("Put the value of {name} in quotes.")
+                    } else {
+                        format!("Set {name} to {wanted}, or remove it.")
                     };
-                    self.trial.fail(name, &self.file.origin(line), &cause, fix);
+                    self.validator.fail(name, &self.file.origin(line), &cause, fix);
                 }
             }
         }
@@ -168,12 +177,12 @@ impl Walk<'_, '_> {
 }
 
 /// Advice for an unknown key: its place if it is only indented wrongly, or its likely spelling.
-fn respell(trial: &Trial, path: &str, otherwise: String) -> String {
-    if trial.is_full() {
+fn respell(validator: &Validator, path: &str, otherwise: String) -> String {
+    if validator.is_full() {
         return otherwise;
     }
     let leaf = |path: &'_ str| path.rsplit('.').next().unwrap_or_default().to_owned();
-    let has = |it: &&str| CONFIG.look_up(it, trial.minor()).presence == Presence::Present;
+    let has = |it: &&str| CONFIG.look_up(it, validator.minor()).presence == Presence::Present;
     let moved = || CONFIG.names().filter(has).find(|other| leaf(other) == leaf(path));
     match nearest(path, CONFIG.names().filter(has)).or_else(moved) {
         Some(meant) => format!("Write {meant}, if that was meant; or else remove the key."),

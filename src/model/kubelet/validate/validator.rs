@@ -2,9 +2,8 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use super::{Effect, Problem, StartInput, Validation, spelling::nearest};
 use crate::{
-    check::{Finding, Status},
-    facts::{When, kubelet::Kubelet},
     model::{
         Version,
         kubelet::{
@@ -17,9 +16,9 @@ use crate::{
 };
 
 /// More than anyone reads; past it, a file of nonsense costs nothing more.
-const MAX_FAULTS: usize = 50;
+const MAX_PROBLEMS: usize = 50;
 
-pub struct Trial<'a> {
+pub struct Validator<'a> {
     pub settings: &'a Settings,
     pub machine: &'a Machine,
     pub version: Option<Version>,
@@ -28,49 +27,35 @@ pub struct Trial<'a> {
     /// The platform supplies settings that may not show here, so an absence proves nothing.
     pub managed: bool,
     pub gates: Pairs,
-    /// Names that the data neither allows nor rules out.
-    pub unjudged: Vec<String>,
-    when: When,
+    pub result: Validation,
     reports: usize,
-    /// By place and subject, so that one cause gives one finding.
-    faults: BTreeMap<(Option<Origin>, String), Finding>,
 }
 
 /// A value in force, under the name that the operator wrote.
 #[derive(Clone)]
-pub struct Set<T = String> {
+pub struct Effective<T = String> {
     pub name: String,
     pub value: T,
     pub origin: Origin,
 }
 
-impl<T> Set<T> {
-    pub fn with<U>(&self, value: U) -> Set<U> {
-        Set { name: self.name.clone(), value, origin: self.origin.clone() }
+impl<T> Effective<T> {
+    pub fn with<U>(&self, value: U) -> Effective<U> {
+        Effective { name: self.name.clone(), value, origin: self.origin.clone() }
     }
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(
-        kubelet: &'a Kubelet,
-        settings: &'a Settings,
-        version: Option<Version>,
-        when: When,
-    ) -> Self {
-        let (machine, vendor) = (&kubelet.machine, kubelet.vendor_build);
-        let managed = vendor || kubelet.has_launcher;
-        let (gates, unjudged, faults) = (settings.gates(), Vec::new(), BTreeMap::new());
+impl<'a> Validator<'a> {
+    pub fn new(input: &StartInput<'a>, version: Option<Version>) -> Self {
         Self {
-            settings,
-            machine,
+            settings: input.settings,
+            machine: input.machine,
             version,
-            vendor,
-            managed,
-            gates,
-            unjudged,
-            when,
+            vendor: input.vendor_build,
+            managed: input.vendor_build || input.has_launcher,
+            gates: input.settings.gates(),
+            result: Validation::default(),
             reports: 0,
-            faults,
         }
     }
 
@@ -86,6 +71,12 @@ impl<'a> Trial<'a> {
         self.minor().is_some_and(|minor| minor < first)
     }
 
+    /// Whether the version lies between two that were examined.
+    pub fn is_between_examined(&self) -> bool {
+        let around = self.minor().map(catalog::neighbours);
+        matches!(around, Some((Some(lower), Some(upper))) if lower < upper)
+    }
+
     /// Whether a name that the data lacks is known not to exist.
     pub fn lacks(&self, presence: Presence) -> bool {
         presence.is_absent() && !(self.vendor && presence != Presence::Removed)
@@ -97,15 +88,19 @@ impl<'a> Trial<'a> {
 
     /// The flag for a config key, if it is given and this version may have it.
     fn flag_for(&self, key: &str) -> Option<&'static str> {
-        let flag = catalog::twin(key).filter(|flag| self.settings.command.get(flag).is_some())?;
+        let flag =
+            catalog::flag_for_key(key).filter(|flag| self.settings.command.get(flag).is_some())?;
         (!catalog::flag(flag, self.minor()).presence.is_absent()).then_some(flag)
     }
 
     /// What the config files give a key that this version reads.
-    pub fn configured(&self, key: &str) -> Option<Set> {
+    pub fn configured(&self, key: &str) -> Option<Effective> {
         let found = self.settings.configured(key)?;
         let entry = CONFIG.look_up(key, self.minor());
-        let value = found.value.scalar().filter(|_| !entry.presence.is_absent())?;
+        if entry.presence.is_absent() {
+            return None;
+        }
+        let value = found.value.scalar()?;
         // Go cannot tell a plain field's zero from its absence, so the default replaces it.
         let zero = match entry.kind()? {
             kind if kind.starts_with('*') => false,
@@ -114,56 +109,56 @@ impl<'a> Trial<'a> {
         };
         // Before 1.32, no default is put in after the drop-ins.
         let is_kept = self.before(32) && self.is_drop_in(&found.origin);
-        (!zero || is_kept).then(|| Set { name: key.into(), value, origin: found.origin })
+        (!zero || is_kept).then(|| Effective { name: key.into(), value, origin: found.origin })
     }
 
-    pub fn flag(&self, name: &str) -> Option<Set> {
+    pub fn flag(&self, name: &str) -> Option<Effective> {
         let found = self.settings.command.get(name)?;
-        Some(Set { name: format!("--{name}"), value: found.value, origin: found.origin })
+        Some(Effective { name: format!("--{name}"), value: found.value, origin: found.origin })
     }
 
     /// The scalar in force for a config key, from its flag or the files; `None` for the default.
-    pub fn get(&self, key: &str) -> Option<Set> {
+    pub fn get(&self, key: &str) -> Option<Effective> {
         self.flag_for(key).map_or_else(|| self.configured(key), |flag| self.flag(flag))
     }
 
     /// Like `get`, where an empty value means none.
-    pub fn text(&self, key: &str) -> Option<Set> {
-        self.get(key).filter(|set| !set.value.is_empty())
+    pub fn text(&self, key: &str) -> Option<Effective> {
+        self.get(key).filter(|setting| !setting.value.is_empty())
     }
 
     /// A number, or a duration in seconds.
-    pub fn number(&self, key: &str) -> Option<Set<f64>> {
-        let set = self.get(key)?;
+    pub fn number(&self, key: &str) -> Option<Effective<f64>> {
+        let setting = self.get(key)?;
         let is_duration = CONFIG.look_up(key, None).kind()?.ends_with("duration");
-        Some(set.with(if is_duration {
-            go::duration(&set.value)?
+        Some(setting.with(if is_duration {
+            go::duration(&setting.value)?
         } else {
-            set.value.parse().ok()?
+            setting.value.parse().ok()?
         }))
     }
 
-    pub fn is(&self, key: &str, value: &str) -> Option<Set> {
-        self.get(key).filter(|set| set.value == value)
+    pub fn is(&self, key: &str, value: &str) -> Option<Effective> {
+        self.get(key).filter(|setting| setting.value == value)
     }
 
     fn name_of(&self, key: &str) -> String {
         self.flag_for(key).map_or(key.into(), |flag| format!("--{flag}"))
     }
 
-    pub fn list(&self, key: &str) -> Option<Set<Vec<String>>> {
+    pub fn list(&self, key: &str) -> Option<Effective<Vec<String>>> {
         let found = self.settings.list(self.flag_for(key).unwrap_or_default(), key)?;
-        Some(Set { name: self.name_of(key), value: found.value, origin: found.origin })
+        Some(Effective { name: self.name_of(key), value: found.value, origin: found.origin })
     }
 
     /// The map in force, each value named after its setting and its own key.
-    pub fn map(&self, key: &str) -> BTreeMap<String, Set> {
+    pub fn map(&self, key: &str) -> BTreeMap<String, Effective> {
         let name = self.name_of(key);
         let pairs = self.settings.map(self.flag_for(key).unwrap_or_default(), key).into_iter();
         pairs
             .map(|(key, found)| {
                 let name = format!("{key} in {name}");
-                (key, Set { name, value: found.value, origin: found.origin })
+                (key, Effective { name, value: found.value, origin: found.origin })
             })
             .collect()
     }
@@ -185,65 +180,59 @@ impl<'a> Trial<'a> {
         on == Some(false)
     }
 
-    /// Whether so much is wrong that it no longer pays to look for what was meant.
-    pub fn is_full(&self) -> bool {
-        self.reports >= MAX_FAULTS
+    /// The nearest of these names, while it pays to look for one.
+    pub fn suggest<'n>(&self, name: &str, known: impl Iterator<Item = &'n str>) -> Option<&'n str> {
+        if self.is_full() { None } else { nearest(name, known) }
     }
 
-    /// Records a finding, unless the same subject in the same place has one as bad.
+    /// Whether so much is wrong that it no longer pays to look for what was meant.
+    pub fn is_full(&self) -> bool {
+        self.reports >= MAX_PROBLEMS
+    }
+
+    /// Records a problem, unless the same subject in the same place has one as bad.
     pub fn report(
         &mut self,
-        status: Status,
+        effect: Effect,
         subject: &str,
-        origin: Option<&Origin>,
+        at: &Origin,
         message: String,
         fix: impl Into<String>,
     ) {
         self.reports += 1;
-        let key = (origin.cloned(), subject.to_owned());
-        let is_news = self.faults.get(&key).is_none_or(|earlier| earlier.status < status);
+        let (problems, key) = (&mut self.result.problems, (at.clone(), subject.to_owned()));
+        let is_worse = problems.get(&key).is_none_or(|earlier| earlier.effect < effect);
         // Warnings must not crowd out a failure.
-        let room = if status == Status::Fail { 2 * MAX_FAULTS } else { MAX_FAULTS };
-        if is_news && self.faults.len() < room {
-            let finding = Finding::new(status, self.when, message, fix);
-            self.faults.insert(key, Finding { origin: origin.cloned(), ..finding });
+        let room = if effect == Effect::Fatal { 2 * MAX_PROBLEMS } else { MAX_PROBLEMS };
+        if is_worse && problems.len() < room {
+            problems.insert(key, Problem { effect, origin: at.clone(), message, fix: fix.into() });
         }
     }
 
     /// A fault that keeps the kubelet from starting.
     pub fn fail(&mut self, subject: &str, at: &Origin, cause: &str, fix: impl Into<String>) {
         let message = format!("{cause}, so {self} will not start");
-        self.report(Status::Fail, subject, Some(at), message, fix);
+        self.report(Effect::Fatal, subject, at, message, fix);
     }
 
     /// A value that keeps it from starting. `cause` follows the setting's name.
-    pub fn refuse<T>(&mut self, set: &Set<T>, cause: &str, fix: impl Into<String>) {
-        self.fail(&set.name, &set.origin, &format!("{} {cause}", set.name), fix);
+    pub fn reject<T>(&mut self, setting: &Effective<T>, cause: &str, fix: impl Into<String>) {
+        self.fail(&setting.name, &setting.origin, &format!("{} {cause}", setting.name), fix);
     }
 
-    /// Refuses a value for not being what is wanted, such as "a port".
-    pub fn want(&mut self, set: &Set, wanted: &str) {
-        let cause = format!("is {:?}, and must be {wanted}", set.value);
-        self.refuse(set, &cause, format!("Set {} to {wanted}, or remove it.", set.name));
+    /// Rejects a value for not being what is wanted, such as "a port".
+    pub fn must_be(&mut self, setting: &Effective, wanted: &str) {
+        let cause = format!("is {:?}, and must be {wanted}", setting.value);
+        self.reject(setting, &cause, format!("Set {} to {wanted}, or remove it.", setting.name));
     }
 
     pub fn warn(&mut self, subject: &str, at: &Origin, message: String, fix: impl Into<String>) {
-        self.report(Status::Warn, subject, Some(at), message, fix);
-    }
-
-    /// Keeps only what is new, or worse, under this version.
-    pub fn drop_those_of(&mut self, other: &Self) {
-        self.faults
-            .retain(|key, new| other.faults.get(key).is_none_or(|old| old.status < new.status));
-    }
-
-    pub fn findings(&self) -> Vec<Finding> {
-        self.faults.values().cloned().collect()
+        self.report(Effect::Harmful, subject, at, message, fix);
     }
 }
 
-/// The kubelet on trial, for a message.
-impl fmt::Display for Trial<'_> {
+/// The kubelet's name and version, for a message.
+impl fmt::Display for Validator<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.version {
             Some(version) => write!(f, "kubelet {version}"),
