@@ -25,9 +25,9 @@ fn jittered(wait: Duration) -> Duration {
 }
 
 /// The last answer to a question.
-pub struct Paced<T>(Option<Last<T>>);
+pub struct Paced<T>(Option<CachedAnswer<T>>);
 
-struct Last<T> {
+struct CachedAnswer<T> {
     question: String,
     answer: Result<T, Gap>,
     failures: u32,
@@ -62,7 +62,7 @@ impl<T: Clone> Paced<T> {
             Err(Gap::Unknown(_)) => (earlier + 1, backoff(earlier + 1, interval)),
         };
         let due = Instant::now() + wait;
-        self.0 = Some(Last { question, answer: answer.clone(), failures, due });
+        self.0 = Some(CachedAnswer { question, answer: answer.clone(), failures, due });
         answer
     }
 

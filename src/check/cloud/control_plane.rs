@@ -50,9 +50,9 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     // Nobody is to follow the kubelet to a file that is not there; the provider's check reports it.
     let content = facts.cloud.known().and_then(|cloud| cloud.config.as_ref()?.content.known());
     let file = if matches!(content, Some(Content::Missing(_))) { None } else { file };
-    let judge = |component| judge(component, provider.as_deref(), file.as_deref());
+    let compare = |component| mismatch(component, provider.as_deref(), file.as_deref());
     let mut findings = Vec::from_iter(
-        plane.components.iter().filter_map(judge).map(|finding| finding.unless(CAUSES)),
+        plane.components.iter().filter_map(compare).map(|finding| finding.unless(CAUSES)),
     );
     findings.extend(plane.faults.iter().map(|fault| {
         let message = format!("the control plane cannot read this file: {}", fault.value);
@@ -79,7 +79,7 @@ fn not_restarted(path: &str, components: &[&str]) -> Finding {
     Finding::warn(When::Now, message, fix).at(&Origin::file(path))
 }
 
-fn judge(component: &Component, provider: Option<&str>, file: Option<&str>) -> Option<Finding> {
+fn mismatch(component: &Component, provider: Option<&str>, file: Option<&str>) -> Option<Finding> {
     let name = component.name;
     let own = component.provider.as_ref().map(|provider| provider.value.as_str());
     let in_tree = provider.filter(|provider| *provider != "external");

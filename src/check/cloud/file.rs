@@ -41,7 +41,7 @@ fn bites(facts: &Facts, mode: Mode) -> Result<When, Gap> {
 }
 
 /// For the provider's own check: reports a file that cannot be read, and else judges its keys.
-pub fn judge(
+pub fn check_keys(
     facts: &Facts,
     provider: Provider,
     keys: fn(&Facts, &Used) -> Vec<Finding>,

@@ -96,9 +96,9 @@ fn unwell(servers: &[Server]) -> Vec<Finding> {
             Role::Stub => "the local resolver",
             Role::Upstream => "upstream nameserver",
         };
-        let how = match &server.name {
-            _ if server.health == Health::Silent => "gives no answer".into(),
-            Some(Answer::Failure(code)) => format!("reports only server failure ({code})"),
+        let how = match (server.health, &server.name) {
+            (Health::Silent, _) => "gives no answer".into(),
+            (_, Some(Answer::Failure(code))) => format!("reports only server failure ({code})"),
             _ => "reports only server failure".into(),
         };
         format!("{what} {} {how}", server.listed.address)

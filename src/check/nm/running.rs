@@ -6,7 +6,7 @@ use crate::{
     facts::{Facts, Topic, When},
     model::{
         Gap,
-        nm::{Boot, Device, NetworkManager, Profile, Refusal, Service},
+        nm::{Boot, Device, NetworkManager, Profile, Refusal, UnitState},
     },
     syntax::Origin,
 };
@@ -128,7 +128,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     Ok(findings)
 }
 
-fn disabled(service: &Service) -> Option<Finding> {
+fn disabled(service: &UnitState) -> Option<Finding> {
     let state = if service.masked { "masked" } else { "disabled" };
     let message =
         format!("NetworkManager is {state}, so the next boot does not bring up its interfaces");

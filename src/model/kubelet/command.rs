@@ -70,7 +70,8 @@ impl CommandLine {
                 flags_ended = true;
                 continue;
             }
-            let Some((name, joined)) = split(&word.value).filter(|_| !flags_ended) else {
+            let flag = if flags_ended { None } else { split(&word.value) };
+            let Some((name, joined)) = flag else {
                 if !std::mem::replace(&mut straying, true) {
                     line.stray(word);
                 }
@@ -134,7 +135,8 @@ impl CommandLine {
             } else if flag.kind == "taints" {
                 *parts = flag.value.split(',').map(|it| (it.into(), it.into())).collect();
             } else if flag.kind != "strings" {
-                let seconds = go::duration(&flag.value).filter(|_| flag.kind == "duration");
+                let seconds =
+                    if flag.kind == "duration" { go::duration(&flag.value) } else { None };
                 parts
                     .insert(String::new(), seconds.map_or(flag.value.clone(), |s| format!("{s}s")));
             }
@@ -151,8 +153,10 @@ impl Flag {
 
     /// The pairs of a well-formed map. They add to those of the same flag given before.
     pub fn pairs(&self) -> Option<impl Iterator<Item = (&str, &str)>> {
-        let is_map = matches!(self.kind, "pairs" | "pair" | "labels" | "thresholds" | "gates");
-        let pairs = go::pairs(self.kind, &self.value).filter(|_| is_map)?;
+        if !matches!(self.kind, "pairs" | "pair" | "labels" | "thresholds" | "gates") {
+            return None;
+        }
+        let pairs = go::pairs(self.kind, &self.value)?;
         Some(pairs.into_iter().map(|(key, value)| match go::boolean(value) {
             Some(on) if self.kind == "gates" => (key, if on { "true" } else { "false" }),
             _ => (key, value),
@@ -187,7 +191,9 @@ fn harmless_value(name: &str, kind: &str, value: &str) -> String {
         _ => None,
     };
     // Bad quoting can glue further lines of a file, or further flags, to a value.
-    if let Some((head, _)) = value.trim_end().split_once('\n').filter(|_| usual.is_none()) {
+    if usual.is_none()
+        && let Some((head, _)) = value.trim_end().split_once('\n')
+    {
         return format!("{}\n{HIDDEN}", harmless_value(name, kind, head));
     }
     // Bad quoting can glue further flags to a value, and a `\` the next line's variable.

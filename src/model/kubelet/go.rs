@@ -85,6 +85,9 @@ pub fn cpu_set(text: &str) -> Option<Vec<RangeInclusive<u32>>> {
 
 /// Kubernetes's `resource.ParseQuantity`: `500m`, `1.5Gi`, `1e3`.
 pub fn quantity(text: &str) -> Option<f64> {
+    if text.is_empty() {
+        return None;
+    }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let end = unsigned.find(|c| !is_decimal(c)).unwrap_or(unsigned.len());
     let (number, suffix) = unsigned.split_at(end);
@@ -97,14 +100,18 @@ pub fn quantity(text: &str) -> Option<f64> {
         10_f64.powi(suffix.strip_prefix(['e', 'E'])?.parse().ok()?)
     };
     // A suffix alone is zero.
-    let size: f64 = format!("0{number}").parse().ok().filter(|_| !text.is_empty())?;
+    let size: f64 = format!("0{number}").parse().ok()?;
     Some(if text.starts_with('-') { -size * scale } else { size * scale })
 }
 
 /// Kubernetes's `ParseIPSloppy`, which takes `010.0.0.1`.
 pub fn ip(text: &str) -> Option<IpAddr> {
+    // Rust's numbers may have a sign.
+    if text.contains('+') {
+        return None;
+    }
     text.parse().ok().or_else(|| {
-        let parts = text.split('.').map(|part| part.parse().ok().filter(|_| !part.contains('+')));
+        let parts = text.split('.').map(|part| part.parse().ok());
         let octets: [u8; 4] = parts.collect::<Option<Vec<_>>>()?.try_into().ok()?;
         Some(octets.into())
     })
@@ -112,13 +119,16 @@ pub fn ip(text: &str) -> Option<IpAddr> {
 
 /// One record of `encoding/csv`, which is how pflag reads a list.
 pub fn csv(text: &str) -> Option<Vec<String>> {
+    if text.is_empty() {
+        return Some(Vec::new());
+    }
     let mut fields = Vec::new();
     let mut quoted = false;
     let ends_field = |c| {
         quoted ^= c == '"';
         c == ',' && !quoted
     };
-    for field in text.split(ends_field).filter(|_| !text.is_empty()) {
+    for field in text.split(ends_field) {
         let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         if inner.map_or(field.into(), |inner| inner.replace("\"\"", "")).contains('"') {
             return None;

@@ -88,7 +88,7 @@ impl Settings {
         for (file, map) in self.layers(key) {
             // Go decodes a null as the zero value, but in a drop-in it erases.
             let zero = if key == "featureGates" { "false" } else { "" };
-            let zero = Some(zero).filter(|_| !self.is_drop_in(&file.path));
+            let zero = (!self.is_drop_in(&file.path)).then_some(zero);
             for entry in map.node.entries() {
                 let origin = file.origin(entry.line);
                 match entry.node.scalar().or(zero.map(Into::into)) {

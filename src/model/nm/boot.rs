@@ -2,15 +2,15 @@
 
 use std::{cmp::Reverse, sync::LazyLock};
 
-use super::{Device, NetworkManager, Profile, Refusal, Settings, is_ovn_profile, spec};
+use super::{Device, NetworkManager, Profile, ProfileSettings, Refusal, is_ovn_profile, spec};
 use crate::{model::Gap, syntax::Origin};
 
-static MADE_UP: LazyLock<Settings> = LazyLock::new(Settings::default);
+static MADE_UP: LazyLock<ProfileSettings> = LazyLock::new(ProfileSettings::default);
 
 pub enum Boot<'a> {
     Profile(&'a Profile),
     /// One that has no file: made up for DHCP, or kept by a plugin that we do not read.
-    Implicit(&'a Settings),
+    Implicit(&'a ProfileSettings),
     /// The config leaves the device alone.
     Unmanaged(&'a Origin),
     /// With the profile that was meant for it, if there is one.
@@ -18,7 +18,7 @@ pub enum Boot<'a> {
 }
 
 impl<'a> Boot<'a> {
-    pub fn settings(&self) -> Option<&'a Settings> {
+    pub fn settings(&self) -> Option<&'a ProfileSettings> {
         match *self {
             Self::Profile(profile) => Some(&profile.settings),
             Self::Implicit(settings) => Some(settings),
@@ -113,13 +113,13 @@ impl NetworkManager {
     pub fn booted<'a>(
         &'a self,
         devices: &'a [Device],
-    ) -> Result<Vec<(&'a Settings, &'a Device)>, Gap> {
+    ) -> Result<Vec<(&'a ProfileSettings, &'a Device)>, Gap> {
         let up = |device| Ok(self.at_boot(device, devices)?.settings().map(|s| (s, device)));
         devices.iter().map(up).filter_map(Result::transpose).collect()
     }
 
     /// Those that it asks for a hostname, in order. Before 1.30 that is only the main one.
-    pub fn naming_devices(&self) -> Result<Vec<(&Settings, &Device)>, Gap> {
+    pub fn naming_devices(&self) -> Result<Vec<(&ProfileSettings, &Device)>, Gap> {
         let mut devices = self.booted(self.devices()?)?;
         devices.retain(|(_, device)| device.is_main || self.is_at_least([1, 30, 0]));
         Ok(devices)

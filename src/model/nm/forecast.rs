@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Boot, Config, Device, Lists, NetworkManager, Profile};
+use super::{Boot, Device, Lists, MergedConfig, NetworkManager, Profile};
 use crate::model::{
     Fact, Gap,
     glibc::ResolverFile,
@@ -133,7 +133,7 @@ impl<'a> ResolverForecast<'a> {
     }
 
     /// A copy shows no devices, so each interface that a profile names stands for one.
-    fn on_disk(mut self, nm: &'a NetworkManager, config: &Config) -> Result<Self, Gap> {
+    fn on_disk(mut self, nm: &'a NetworkManager, config: &MergedConfig) -> Result<Self, Gap> {
         let mut best: BTreeMap<_, &Profile> = BTreeMap::new();
         for profile in nm.profiles.get()?.iter().filter(|p| p.loads_at_boot() && p.autoconnect) {
             let held = best.entry(&profile.interface).or_insert(profile);
@@ -167,7 +167,7 @@ fn with_others<T: Clone + Eq + std::hash::Hash>(first: &[T], all: &[T], known: &
     first.iter().chain(all.iter().filter(|item| !counted.contains(item))).cloned().collect()
 }
 
-fn control(nm: &NetworkManager, config: &Config, file: &ResolverFile) -> Control {
+fn control(nm: &NetworkManager, config: &MergedConfig, file: &ResolverFile) -> Control {
     let leads_to = |place| file.target.as_ref().is_some_and(|target| target.contains(place));
     let running = nm.running.known().and_then(Option::as_ref).map(|running| &*running.rc_manager);
     let by_helper = running.filter(|manager| ["resolvconf", "netconfig"].contains(manager));

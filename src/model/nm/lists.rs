@@ -5,7 +5,7 @@ use std::{collections::HashSet, hash::Hash, net::IpAddr};
 
 use serde::Serialize;
 
-use super::{Device, GlobalDns, IpSettings, NetworkManager, Settings};
+use super::{Device, GlobalDns, IpSettings, NetworkManager, ProfileSettings};
 use crate::model::names::normal_domain;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -16,7 +16,11 @@ pub struct Lists {
 
 impl NetworkManager {
     /// What it writes for these devices, but for the hostname's domain, which it always adds.
-    pub fn merge(&self, devices: &[(&Settings, &Device)], global: Option<&GlobalDns>) -> Lists {
+    pub fn merge(
+        &self,
+        devices: &[(&ProfileSettings, &Device)],
+        global: Option<&GlobalDns>,
+    ) -> Lists {
         let families = devices.iter().flat_map(|(settings, device)| {
             settings.ip.iter().enumerate().map(|(family, ip)| (ip, offered(ip, family, device)))
         });
@@ -78,8 +82,8 @@ fn unique<T: Clone + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
 mod tests {
     use super::*;
 
-    fn searching(domains: &[&str], priority: i32) -> Settings {
-        let mut settings = Settings::default();
+    fn searching(domains: &[&str], priority: i32) -> ProfileSettings {
+        let mut settings = ProfileSettings::default();
         settings.ip[0].search = domains.iter().map(|domain| domain.to_string()).collect();
         settings.ip[0].priority = priority;
         settings

@@ -18,14 +18,14 @@ use crate::syntax::{Located, Origin};
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct NetworkManager {
     /// `None` if it has no unit.
-    pub service: Option<Service>,
+    pub service: Option<UnitState>,
     pub version: Option<[u32; 3]>,
     /// As the next boot finds it.
-    pub config: Fact<Config>,
+    pub config: Fact<MergedConfig>,
     /// On disk, those that it refuses included.
     pub profiles: Fact<Vec<Profile>>,
     /// `None` while it is down.
-    pub running: Fact<Option<Running>>,
+    pub running: Fact<Option<LiveState>>,
     /// Its own `resolv.conf`, in `/run`.
     pub own_view: Option<Lists>,
     /// A dispatcher script of the platform, which edits `/etc/resolv.conf` after it.
@@ -35,14 +35,14 @@ pub struct NetworkManager {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Service {
+pub struct UnitState {
     pub path: String,
     pub masked: bool,
     pub enabled: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Config {
+pub struct MergedConfig {
     /// Why it will not start.
     pub broken: Option<Located<String>>,
     pub dns: Option<Located<String>>,
@@ -87,7 +87,7 @@ pub struct Profile {
     pub volatile: bool,
     /// Another file for its UUID wins.
     pub shadowed: bool,
-    pub settings: Settings,
+    pub settings: ProfileSettings,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -109,7 +109,7 @@ pub enum Refusal {
 
 /// The part of a profile that bears on names.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Settings {
+pub struct ProfileSettings {
     /// IPv4, then IPv6.
     pub ip: [IpSettings; 2],
     pub name_from_dhcp: bool,
@@ -129,7 +129,7 @@ pub struct IpSettings {
 }
 
 /// Of the profile that NetworkManager makes up for an Ethernet device that has none.
-impl Default for Settings {
+impl Default for ProfileSettings {
     fn default() -> Self {
         let ip = IpSettings { method: "auto".into(), ..IpSettings::default() };
         Self { ip: [ip.clone(), ip], name_from_dhcp: true, name_from_dns: true }
@@ -147,7 +147,7 @@ impl IpSettings {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Running {
+pub struct LiveState {
     /// The `dns` setting in force.
     pub dns_mode: String,
     pub rc_manager: String,
@@ -171,8 +171,8 @@ pub struct Device {
     /// NetworkManager made the profile up, as it does at each boot.
     pub generated: bool,
     /// The profile in NetworkManager's memory.
-    pub loaded: Settings,
-    pub applied: Fact<Settings>,
+    pub loaded: ProfileSettings,
+    pub applied: Fact<ProfileSettings>,
     pub lease: Lease,
 }
 

@@ -81,7 +81,7 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
     let sections = gcfg::parse(bytes)?;
     for section in &sections {
         let known = IN_TREE.iter().find(|(name, _)| *name == section.name);
-        let Some((_, fields)) = known.filter(|_| section.subsection.is_none()) else {
+        let (Some((_, fields)), None) = (known, &section.subsection) else {
             let sub = if section.subsection.is_some() { " with a subsection" } else { "" };
             let name = format!("section [{}]{sub}", quotable(&section.name));
             keys.foreign.push(SyntaxError::new(section.line, name));
@@ -92,7 +92,7 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
             let field = find(fields).or_else(|| {
                 // A word alone, or base64 with its padding, may be a secret that lost its key.
                 let has_value = entry.value.as_ref().is_some_and(|v| !matches!(&**v, "" | "="));
-                let external = find(EXTERNAL).filter(|_| section.name == "global");
+                let external = if section.name == "global" { find(EXTERNAL) } else { None };
                 let key = quotable(if has_value || external.is_some() { &entry.key } else { "" });
                 let name = format!("key {key} in [{}]", section.name);
                 keys.foreign.push(SyntaxError::new(entry.line, name));

@@ -30,8 +30,10 @@ pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, G
         Some(Located { value: read.name, origin: Origin::file(COMMAND_LINE) })
     };
     let mut inputs = Inputs {
-        command_line: (values("systemd.hostname=").next().and_then(valid))
-            .filter(|_| systemd_release(root) >= 246),
+        command_line: match values("systemd.hostname=").next().and_then(valid) {
+            Some(name) if systemd_release(root) >= 246 => Some(name),
+            _ => None,
+        },
         initrd: values("ip=").find_map(|value| valid(value.split(':').nth(4)?)),
         cloud_init: cloud_init::read(root, os, &text)?,
         ..Inputs::default()

@@ -33,7 +33,7 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
     let seed = Seed::read(root)?;
     // A seed is read again only when it names another instance.
     let seed = seed.filter(|seed| instance.as_ref().is_none_or(|id| *id != seed.instance));
-    let config = Config::read(root, seed.as_ref(), command_line)?;
+    let config = ConfigLayers::read(root, seed.as_ref(), command_line)?;
     if config.flag("preserve_hostname").is_some_and(|flag| flag.value) {
         return Ok(None);
     }
@@ -141,9 +141,9 @@ impl Seed {
 }
 
 /// Its layers, the strongest first.
-struct Config(Vec<(String, Node)>);
+struct ConfigLayers(Vec<(String, Node)>);
 
-impl Config {
+impl ConfigLayers {
     fn read(root: &Root, seed: Option<&Seed>, command_line: &str) -> Result<Self, Gap> {
         let mut layers = Vec::new();
         let mut add = |path: String, watch, header: &str| -> Result<(), Gap> {

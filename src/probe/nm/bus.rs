@@ -16,10 +16,10 @@ use tokio::{
 use zbus::{Connection, Message, MessageStream, connection::Builder, message::Type};
 
 use super::{
-    running::{Peer, Seen, unless_gone, unseen},
+    running::{Observed, Peer, unless_gone, unseen},
     variant::Properties,
 };
-use crate::model::{Gap, nm::Running};
+use crate::model::{Gap, nm::LiveState};
 
 pub const SYSTEM: &str = "/run/dbus/system_bus_socket";
 pub const NAME: &str = "org.freedesktop.NetworkManager";
@@ -33,13 +33,13 @@ const RETRIES: u32 = 7;
 #[derive(Default)]
 pub struct Bus {
     link: Option<Link>,
-    shared: Arc<Shared>,
+    shared: Arc<SignalFilter>,
     failures: u32,
     retry_at: Option<Instant>,
 }
 
 #[derive(Default)]
-struct Shared {
+struct SignalFilter {
     changed: Notify,
     /// The profiles and activations that the last run judged.
     paths: Mutex<Vec<String>>,
@@ -76,7 +76,7 @@ impl Bus {
         listen: bool,
         expected: bool,
         deadline: Instant,
-    ) -> Result<Option<(Option<[u32; 3]>, Running)>, Gap> {
+    ) -> Result<Option<(Option<[u32; 3]>, LiveState)>, Gap> {
         let late = |_| Err(Gap::unknown("NetworkManager or D-Bus does not answer in time"));
         let outcome =
             timeout_at(deadline, self.ask(socket, listen, expected)).await.unwrap_or_else(late);
@@ -94,7 +94,7 @@ impl Bus {
         socket: &std::path::Path,
         listen: bool,
         expected: bool,
-    ) -> Result<Option<Seen>, Gap> {
+    ) -> Result<Option<Observed>, Gap> {
         let link = match self.link.take().filter(|link| !link.connection.is_closed()) {
             Some(link) => link,
             None => match UnixStream::connect(socket).await.and_then(UnixStream::into_std) {
@@ -148,11 +148,11 @@ impl Bus {
     }
 }
 
-impl Shared {
+impl SignalFilter {
     /// A pod's veth changes the lists of devices, and may have a profile: neither counts.
     fn matters(&self, message: &Message) -> bool {
         let header = message.header();
-        let Some(path) = header.path().filter(|_| message.message_type() == Type::Signal) else {
+        let (Type::Signal, Some(path)) = (message.message_type(), header.path()) else {
             return false;
         };
         match path.strip_prefix(MANAGER) {
@@ -176,7 +176,7 @@ async fn ask_bus(connection: &Connection, method: &str, argument: &str) -> zbus:
     connection.call_method(Some(BUS), "/org/freedesktop/DBus", Some(BUS), method, &argument).await
 }
 
-async fn inspect(connection: &Connection) -> zbus::Result<Option<Seen>> {
+async fn inspect(connection: &Connection) -> zbus::Result<Option<Observed>> {
     let Some(reply) = unless_gone(ask_bus(connection, "GetNameOwner", NAME).await)? else {
         return Ok(None);
     };
@@ -204,8 +204,10 @@ mod tests {
 
     #[test]
     fn only_what_was_judged_wakes_the_daemon() {
-        let shared =
-            Shared { paths: vec![format!("{MANAGER}/Settings/1")].into(), ..Shared::default() };
+        let shared = SignalFilter {
+            paths: vec![format!("{MANAGER}/Settings/1")].into(),
+            ..SignalFilter::default()
+        };
         let signal = |path: &str, key: &str| {
             let changed = Properties::from([(key.to_owned(), true.into())]);
             let message = Message::signal(format!("{MANAGER}{path}"), PROPERTIES, "Changed");

@@ -6,7 +6,7 @@ use super::{boolean, parse_version, server};
 use crate::{
     model::{
         Gap,
-        nm::{Config, GlobalDns, Lists},
+        nm::{GlobalDns, Lists, MergedConfig},
     },
     probe::systemd::units,
     root::{Cause, Root, Watch},
@@ -28,7 +28,7 @@ pub struct Stores {
     pub reads_ifcfg: bool,
 }
 
-pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), Gap> {
+pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(MergedConfig, Stores), Gap> {
     let (mut merged, mut broken) = (Merged::default(), None);
     for (path, watch) in paths(root)? {
         let fault = match root.read_optional(&path, watch) {
@@ -52,12 +52,14 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(Config, Stores), 
                 _ => return Err(error.into()),
             },
         };
-        broken = broken.or(fault.filter(|_| path != INTERN));
+        if path != INTERN {
+            broken = broken.or(fault);
+        }
     }
     let word = |key| merged.get("main", key).map(|set| set.value.trim().to_owned());
     let dns = merged.get("main", "dns").zip(word("dns")).filter(|(_, value)| !value.is_empty());
     let dns = dns.map(|(set, value)| Located { value, origin: set.origin.clone() });
-    let config = Config {
+    let config = MergedConfig {
         broken,
         stub_missing: root.is_complete()
             && dns.as_ref().is_some_and(|dns| dns.value == "systemd-resolved")

@@ -2,7 +2,7 @@
 
 use super::{boolean, server};
 use crate::{
-    model::nm::{IpSettings, Profile, Refusal, Settings},
+    model::nm::{IpSettings, Profile, ProfileSettings, Refusal},
     syntax::shell,
 };
 
@@ -57,7 +57,7 @@ pub fn parse(path: &str, text: &str) -> Profile {
         autoconnect: flag("ONBOOT") != Some(false) && get("USERS").is_none(),
         autoconnect_line: get("USERS").or(get("ONBOOT")).map(|(line, _)| line),
         priority: number("AUTOCONNECT_PRIORITY"),
-        settings: Settings {
+        settings: ProfileSettings {
             ip: [
                 ip(v4, get("DOMAIN").or(get("SEARCH")), false, "PEERDNS", "IPV4_DNS_PRIORITY"),
                 ip(v6, get("IPV6_DOMAIN"), true, "IPV6_PEERDNS", "IPV6_DNS_PRIORITY"),

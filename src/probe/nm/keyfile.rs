@@ -2,7 +2,7 @@
 
 use super::server;
 use crate::{
-    model::nm::{IpSettings, Profile, Refusal, Settings, normal_kind},
+    model::nm::{IpSettings, Profile, ProfileSettings, Refusal, normal_kind},
     syntax::keyfile::{self, Entry, Keyfile},
 };
 
@@ -27,7 +27,7 @@ pub fn parse(path: &str, text: &str) -> Profile {
     let private = file.get("connection", "permissions").filter(|e| e.raw.contains("user:"));
     Profile {
         path: path.into(),
-        refused: fault(&file, &ip).filter(|_| has_ip),
+        refused: if has_ip { fault(&file, &ip) } else { None },
         uuid: string("connection", "uuid").map(|uuid| uuid.to_ascii_lowercase()),
         kind,
         interface: string("connection", "interface-name"),
@@ -39,7 +39,7 @@ pub fn parse(path: &str, text: &str) -> Profile {
         last_used: number(&file, "connection", "timestamp"),
         volatile: false,
         shadowed: false,
-        settings: Settings {
+        settings: ProfileSettings {
             ip,
             name_from_dhcp: flag("hostname", "from-dhcp"),
             name_from_dns: flag("hostname", "from-dns-lookup"),

@@ -16,7 +16,7 @@ use crate::{
     model::{
         Fact, Gap,
         glibc::RESOLV_CONF,
-        nm::{Lists, NetworkManager, Service},
+        nm::{Lists, NetworkManager, UnitState},
     },
     root::{Root, Watch},
     syntax::{Format, resolv_conf},
@@ -63,7 +63,7 @@ fn read(root: &Root) -> Result<NetworkManager, Gap> {
     };
     let flags = root.with_file(RESOLV_CONF, |file, _| Ok(ioctl_getflags(&file)?));
     Ok(NetworkManager {
-        service: Some(Service { path: unit.path, masked: unit.masked, enabled: unit.enabled }),
+        service: Some(UnitState { path: unit.path, masked: unit.masked, enabled: unit.enabled }),
         version,
         config: config.map(|(config, _)| config).into(),
         profiles: profiles.into(),

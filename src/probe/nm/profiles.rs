@@ -77,7 +77,9 @@ pub fn read(root: &Root, stores: &Stores) -> Result<Vec<Profile>, Gap> {
     let mut taken: HashSet<_> = hidden.into_iter().collect();
     let used = if found.len() > 1 { timestamps(root) } else { HashMap::new() };
     let settle = |(_, mut profile): (_, Profile)| {
-        if let Some(uuid) = profile.uuid.clone().filter(|_| profile.loads_at_boot()) {
+        if profile.loads_at_boot()
+            && let Some(uuid) = profile.uuid.clone()
+        {
             profile.last_used = used.get(&uuid).copied().unwrap_or(profile.last_used);
             profile.shadowed = !taken.insert(uuid);
         }

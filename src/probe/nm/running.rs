@@ -13,7 +13,7 @@ use super::{
 };
 use crate::model::{
     Gap,
-    nm::{Device, GlobalDns, IpSettings, Lease, Lists, Running, Settings, normal_kind},
+    nm::{Device, GlobalDns, IpSettings, Lease, Lists, LiveState, ProfileSettings, normal_kind},
 };
 
 /// Devices asked about at once. The bus allows 128 calls in flight.
@@ -26,9 +26,9 @@ const PROFILE_FOREIGN: i64 = 4 | 8;
 
 type Groups = HashMap<String, Properties>;
 
-pub struct Seen {
+pub struct Observed {
     pub version: Option<[u32; 3]>,
-    pub running: Running,
+    pub running: LiveState,
     /// The objects whose signals matter.
     pub paths: Vec<String>,
 }
@@ -69,7 +69,7 @@ impl Peer<'_> {
         self.connection.call_method(Some(self.owner), path, Some(&*interface), method, body).await
     }
 
-    pub async fn look(&self) -> zbus::Result<Seen> {
+    pub async fn look(&self) -> zbus::Result<Observed> {
         let dns_manager = format!("{MANAGER}/DnsManager");
         let manager = self.all(MANAGER, "").await?;
         let (found, dns) =
@@ -77,9 +77,9 @@ impl Peer<'_> {
         let ((devices, paths), dns) = (found?, unless_gone(dns)?.unwrap_or_default());
         let rc_manager = get(&dns, "RcManager").text().to_owned();
         let global = global_dns(get(&manager, "GlobalDnsConfiguration"));
-        Ok(Seen {
+        Ok(Observed {
             version: parse_version(get(&manager, "Version").text()),
-            running: Running {
+            running: LiveState {
                 dns_mode: get(&dns, "Mode").text().into(),
                 rc_manager,
                 global,
@@ -187,7 +187,7 @@ fn value<'a>(groups: &'a Groups, group: &str, key: &str) -> Value<'a> {
     groups.get(group).map_or(Value::default(), |properties| get(properties, key))
 }
 
-fn settings(groups: &Groups) -> Settings {
+fn settings(groups: &Groups) -> ProfileSettings {
     let address = |item: Value| match item.number() {
         Some(number) => Some(IpAddr::from((number as u32).to_ne_bytes())),
         None => <[u8; 16]>::try_from(item.bytes()).ok().map(IpAddr::from),
@@ -201,7 +201,11 @@ fn settings(groups: &Groups) -> Settings {
         priority: value(groups, group, "dns-priority").number().unwrap_or(0) as i32,
     });
     let allows = |key| value(groups, "hostname", key).number() != Some(0);
-    Settings { ip, name_from_dhcp: allows("from-dhcp"), name_from_dns: allows("from-dns-lookup") }
+    ProfileSettings {
+        ip,
+        name_from_dhcp: allows("from-dhcp"),
+        name_from_dns: allows("from-dns-lookup"),
+    }
 }
 
 /// The one that the active profile asks for; otherwise the present one, unless that is borrowed.

@@ -32,7 +32,7 @@ Correct the line that the finding names, or copy the file from a working node. Q
 do not quote booleans or numbers. Then restart the kubelet.",
     scope: Scope::Start,
     needs: &[Topic::Cloud],
-    run: |facts, _| file::judge(facts, Provider::Azure, judge),
+    run: |facts, _| file::check_keys(facts, Provider::Azure, key_findings),
 };
 
 const CLOUDS: [&str; 4] =
@@ -40,7 +40,7 @@ const CLOUDS: [&str; 4] =
 /// Known from kubelet 1.25.
 const SHORT_CLOUDS: [&str; 2] = ["AzureCloud", "AzureUSGovernment"];
 
-fn judge(facts: &Facts, used: &Used) -> Vec<Finding> {
+fn key_findings(facts: &Facts, used: &Used) -> Vec<Finding> {
     let mut findings = Vec::from_iter(cloud_name(facts, used));
     findings.extend(credentials(facts, used));
     findings.extend(choices(facts, used));
@@ -96,7 +96,7 @@ fn credentials(facts: &Facts, used: &Used) -> Vec<Finding> {
         return Vec::from_iter(used.flaw("userAssignedIdentityID"));
     }
     let adfs = used.keys.value("identitySystem").is_some_and(|s| s.eq_ignore_ascii_case("adfs"));
-    let judge = |key: &&str| match used.keys.has(key) {
+    let missing = |key: &&str| match used.keys.has(key) {
         true => used.flaw(key),
         false if adfs && *key == "tenantId" => None,
         false => {
@@ -104,7 +104,7 @@ fn credentials(facts: &Facts, used: &Used) -> Vec<Finding> {
             Some(used.fatal(key, message, format!("Add the service principal's {key}.")))
         }
     };
-    needed.iter().filter_map(judge).collect()
+    needed.iter().filter_map(missing).collect()
 }
 
 /// Keys whose value the provider checks as it starts.

@@ -28,7 +28,7 @@ Correct the line that the finding names, with double quotes around the password.
 kubelet.",
     scope: Scope::Start,
     needs: &[Topic::Cloud],
-    run: |facts, _| file::judge(facts, Provider::OpenStack, judge),
+    run: |facts, _| file::check_keys(facts, Provider::OpenStack, key_findings),
 };
 
 /// What the in-tree provider takes from its environment.
@@ -44,7 +44,7 @@ const VARIABLES: [(&str, &[&str]); 9] = [
     ("domain-name", &["OS_DOMAIN_NAME", "OS_USER_DOMAIN_NAME"]),
 ];
 
-fn judge(facts: &Facts, used: &Used) -> Vec<Finding> {
+fn key_findings(facts: &Facts, used: &Used) -> Vec<Finding> {
     let mut findings = Vec::new();
     let unknown_keys = if used.in_tree { &used.keys.foreign[..] } else { &[] };
     for foreign in unknown_keys {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::entries;
 use crate::model::{
     names::normal_domain,
-    nm::{Boot, NetworkManager, ResolverForecast, Settings},
+    nm::{Boot, NetworkManager, ProfileSettings, ResolverForecast},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
+pub enum Divergence {
     /// Of the device at this place in `ResolverForecast::boots`.
     Device(usize, Step),
     Global,
@@ -26,28 +26,28 @@ pub enum Step {
 }
 
 /// For a domain that comes or goes; with `None`, for a new order.
-pub fn of(forecast: &ResolverForecast, domain: Option<&String>) -> Cause {
+pub fn of(forecast: &ResolverForecast, domain: Option<&String>) -> Divergence {
     let (applied, planned) = (&forecast.applied.search, &forecast.planned.search);
     if forecast.boots.is_empty()
         || domain.is_some_and(|d| applied.contains(d) == planned.contains(d))
     {
-        return Cause::File;
+        return Divergence::File;
     }
-    let lists = |settings: &Settings| {
+    let lists = |settings: &ProfileSettings| {
         let all = entries(settings).map(|entry| normal_domain(entry));
         Vec::from_iter(all.filter(|own| domain.is_none_or(|domain| own == domain)))
     };
-    let rules = |settings: &Settings| {
+    let rules = |settings: &ProfileSettings| {
         Vec::from_iter(settings.ip.iter().map(|ip| (ip.priority, ip.takes_automatic_dns())))
     };
-    blame(forecast, lists).or_else(|| blame(forecast, rules)).unwrap_or(Cause::Global)
+    blame(forecast, lists).or_else(|| blame(forecast, rules)).unwrap_or(Divergence::Global)
 }
 
 /// The first device whose settings, seen through `view`, change at the next boot.
 fn blame<T: PartialEq>(
     forecast: &ResolverForecast,
-    view: impl Fn(&Settings) -> Vec<T>,
-) -> Option<Cause> {
+    view: impl Fn(&ProfileSettings) -> Vec<T>,
+) -> Option<Divergence> {
     forecast.boots.iter().enumerate().find_map(|(index, (device, boot))| {
         let next = boot.settings().map(&view).unwrap_or_default();
         let step = match boot {
@@ -57,12 +57,12 @@ fn blame<T: PartialEq>(
             Boot::Profile(_) if !device.unsaved => Step::NotReloaded,
             _ => Step::NotSaved,
         };
-        Some(Cause::Device(index, step))
+        Some(Divergence::Device(index, step))
     })
 }
 
 /// `None` if the domains keep their order.
-pub fn of_new_order(nm: &NetworkManager, forecast: &ResolverForecast) -> Option<Cause> {
+pub fn of_new_order(nm: &NetworkManager, forecast: &ResolverForecast) -> Option<Divergence> {
     // Of the domains that both lists have. The hostname's goes last unless a profile lists it.
     let order = |list: &[String], other: &[String]| {
         let mut shared: HashSet<_> = other.iter().chain(&forecast.host_domains).collect();
@@ -74,6 +74,9 @@ pub fn of_new_order(nm: &NetworkManager, forecast: &ResolverForecast) -> Option<
     if forecast.applied.search != forecast.planned.search {
         return differ(now, &forecast.planned.search).then(|| of(forecast, None));
     }
-    let own = nm.own_view.as_ref().filter(|_| nm.resolver_script.is_none() && forecast.writes)?;
-    differ(now, &own.search).then_some(Cause::File)
+    if nm.resolver_script.is_some() || !forecast.writes {
+        return None;
+    }
+    let own = nm.own_view.as_ref()?;
+    differ(now, &own.search).then_some(Divergence::File)
 }

@@ -5,7 +5,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cause::Cause;
+use cause::Divergence;
 
 use crate::{
     check::{
@@ -18,7 +18,10 @@ use crate::{
     model::{
         Gap,
         names::{is_domain, normal_domain},
-        nm::{Boot, Device, NetworkManager, Profile, ResolverForecast, Settings, is_ovn_profile},
+        nm::{
+            Boot, Device, NetworkManager, Profile, ProfileSettings, ResolverForecast,
+            is_ovn_profile,
+        },
     },
     syntax::Origin,
 };
@@ -51,7 +54,7 @@ profile's file, run `nmcli connection reload` first.",
 };
 
 #[derive(Default)]
-struct Change<'a> {
+struct DomainChange<'a> {
     gained: Vec<&'a str>,
     lost: Vec<&'a str>,
 }
@@ -96,7 +99,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         _ => forecast.host_domains.contains(domain),
     };
     let counts = |domain: &&String| is_domain(domain) && !explained.contains(*domain);
-    let mut changes: BTreeMap<Cause, Change> = BTreeMap::new();
+    let mut changes: BTreeMap<Divergence, DomainChange> = BTreeMap::new();
     for domain in now.iter().filter(counts).filter(|d| !next.contains(d) && !is_put_back(d)) {
         changes.entry(cause::of(&forecast, Some(domain))).or_default().lost.push(domain);
     }
@@ -104,7 +107,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         changes.entry(cause::of(&forecast, Some(domain))).or_default().gained.push(domain);
     }
     if changes.is_empty() && findings.is_empty() && facts.live {
-        changes.extend(cause::of_new_order(nm, &forecast).map(|cause| (cause, Change::default())));
+        changes.extend(
+            cause::of_new_order(nm, &forecast).map(|cause| (cause, DomainChange::default())),
+        );
     }
     for (cause, change) in &changes {
         findings.push(graded(wording::describe(facts, &forecast, *cause, change)?, &change.lost));
@@ -119,7 +124,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     Ok(findings)
 }
 
-fn entries(settings: &Settings) -> impl Iterator<Item = &String> {
+fn entries(settings: &ProfileSettings) -> impl Iterator<Item = &String> {
     settings.ip.iter().flat_map(|ip| &ip.search)
 }
 

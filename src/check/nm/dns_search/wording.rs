@@ -1,8 +1,8 @@
 //! The finding for a change that the next boot makes to the search list.
 
 use super::{
-    Change,
-    cause::{Cause, Step},
+    DomainChange,
+    cause::{Divergence, Step},
     entries, search_origin,
 };
 use crate::{
@@ -18,8 +18,8 @@ use crate::{
 pub(super) fn describe(
     facts: &Facts,
     forecast: &ResolverForecast,
-    cause: Cause,
-    change: &Change,
+    cause: Divergence,
+    change: &DomainChange,
 ) -> Result<Finding, Gap> {
     let (gained, lost) = (listed(&change.gained), listed(&change.lost));
     let effect = match (&*gained, &*lost) {
@@ -28,7 +28,7 @@ pub(super) fn describe(
         ("", _) => format!("drops {lost} from the search list"),
         _ => format!("drops {lost} from the search list and adds {gained}"),
     };
-    let place = if let Cause::Device(index, _) = cause { index } else { 0 };
+    let place = if let Divergence::Device(index, _) = cause { index } else { 0 };
     let (device, boot) = forecast.boots.get(place).map(|(device, boot)| (device, boot)).unzip();
     let (uuid, name) = device.map_or(("PROFILE", "DEVICE"), |device| (&device.uuid, &device.name));
     let modify = format!("nmcli connection modify {}", shell_word(uuid));
@@ -38,23 +38,23 @@ pub(super) fn describe(
         list => format!("To keep it, run `{modify} +ipv4.dns-search {}`. ", shell_word(&list)),
     };
     let (why, fix) = match cause {
-        Cause::Device(_, Step::NotApplied) if change.lost.is_empty() => (
+        Divergence::Device(_, Step::NotApplied) if change.lost.is_empty() => (
             format!("the profile was modified and never applied to {name}"),
             format!("Run {reapply}."),
         ),
-        Cause::Device(_, Step::NotApplied) => (
+        Divergence::Device(_, Step::NotApplied) => (
             format!("the settings in force on {name} are not its profile's"),
             format!("{keep}To apply the profile now, run {reapply}."),
         ),
-        Cause::Device(_, Step::NotSaved) => (
+        Divergence::Device(_, Step::NotSaved) => (
             format!("the settings of {name} were never saved for the next boot"),
             format!("Run `{modify} connection.autoconnect yes`, which saves them."),
         ),
-        Cause::Device(_, Step::NotReloaded) => (
+        Divergence::Device(_, Step::NotReloaded) => (
             "the file was edited and never reloaded".into(),
             format!("{keep}To apply the file now, run `nmcli connection reload`, then {reapply}."),
         ),
-        Cause::Device(_, Step::OtherProfile) => (
+        Divergence::Device(_, Step::OtherProfile) => (
             format!("it gives {name} this profile, and not the one in force"),
             // Deleting this one would leave the device none, if the other is not saved.
             format!(
@@ -66,33 +66,34 @@ pub(super) fn describe(
                 }
             ),
         ),
-        Cause::Global => (
+        Divergence::Global => (
             "the global DNS settings on disk are not those in force".into(),
             "Undo the edit, or run `systemctl reload NetworkManager` to apply it now.".into(),
         ),
-        Cause::File => (
+        Divergence::File => (
             "NetworkManager rewrites /etc/resolv.conf, which differs from its settings".into(),
             format!("{keep}To rewrite the file now, run `systemctl reload NetworkManager`."),
         ),
     };
     let origin = match (cause, boot) {
-        (Cause::Device(..), Some(Boot::Profile(profile))) => Some(search_origin(profile)),
-        (Cause::Device(..), _) => None,
-        (Cause::Global, _) => {
+        (Divergence::Device(..), Some(Boot::Profile(profile))) => Some(search_origin(profile)),
+        (Divergence::Device(..), _) => None,
+        (Divergence::Global, _) => {
             facts.nm.get()?.config.get()?.global.as_ref().map(|set| set.origin.clone())
         }
-        (Cause::File, _) => {
+        (Divergence::File, _) => {
             let is_gained = |entry: &String| change.gained.contains(&&*normal_domain(entry));
             let asks = forecast.profiles.iter().find(|p| entries(&p.settings).any(is_gained));
             // In a copy, the profile is as likely to have been edited as the resolver file.
-            match asks.filter(|_| !facts.live) {
-                Some(profile) => Some(search_origin(profile)),
-                None => Some(facts.host.get()?.resolver.get()?.search_origin()),
+            match asks {
+                Some(profile) if !facts.live => Some(search_origin(profile)),
+                _ => Some(facts.host.get()?.resolver.get()?.search_origin()),
             }
         }
     };
     // A domain that is set and missing from the file is missed already.
-    let is_missed = cause == Cause::File && change.lost.is_empty() && !change.gained.is_empty();
+    let is_missed =
+        cause == Divergence::File && change.lost.is_empty() && !change.gained.is_empty();
     let when = if is_missed { When::Now } else { When::Reboot };
     Ok(Finding { origin, ..Finding::warn(when, format!("the next boot {effect}: {why}"), fix) })
 }

@@ -33,9 +33,9 @@ const EXTERNAL: [&str; 3] = ["external", "harvester", "rancher-vsphere"];
 
 /// Each option's values. Some are secrets, and stay here.
 #[derive(Default)]
-struct Options(BTreeMap<String, Vec<Word>>);
+struct LauncherOptions(BTreeMap<String, Vec<Word>>);
 
-impl Options {
+impl LauncherOptions {
     fn all(&self, name: &str) -> &[Word] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
@@ -101,7 +101,7 @@ fn options(
     command: &[Word],
     environment: &Environment,
     product: &str,
-) -> Result<Options, Gap> {
+) -> Result<LauncherOptions, Gap> {
     let variable = |name: &str| {
         let variable = environment
             .variables
@@ -109,14 +109,14 @@ fn options(
         Some(Word { value: variable.value.clone(), origin: variable.origin.clone() })
             .filter(|w| !w.value.is_empty())
     };
-    let (given, mut options) = (Options::of_command(command), Options::default());
+    let (given, mut options) = (LauncherOptions::of_command(command), LauncherOptions::default());
     let named = variable("config-file").or_else(|| given.last("config").cloned());
     let main = named
         .as_ref()
         .map_or(format!("/etc/rancher/{product}/config.yaml"), |word| word.value.clone());
     let mut drop_ins = start.root.list(&format!("{main}.d"), "ml", Format::Yaml)?;
     drop_ins.retain(|name| name.ends_with(".yaml") || name.ends_with(".yml"));
-    let required = named.filter(|_| drop_ins.is_empty());
+    let required = if drop_ins.is_empty() { named } else { None };
     for path in
         [main.clone()].into_iter().chain(drop_ins.iter().map(|name| format!("{main}.d/{name}")))
     {
@@ -173,8 +173,12 @@ pub fn launch(
             .all("kubelet-arg")
             .iter()
             .any(|word| word.value.ends_with("cloud-provider=external"));
-        let file = options.last("cloud-provider-config").filter(|_| !is_external && !overridden);
-        flags.extend(file.map(|file| ("cloud-config", vec![file.clone()])));
+        if !is_external
+            && !overridden
+            && let Some(file) = options.last("cloud-provider-config")
+        {
+            flags.insert("cloud-config", vec![file.clone()]);
+        }
     }
     let named_by_cloud = options.last("node-name").is_none()
         && (provider.is_some_and(|provider| provider.value == "aws")

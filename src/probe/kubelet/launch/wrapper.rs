@@ -72,8 +72,8 @@ impl Shell<'_> {
             let mut words = Vec::new();
             let mut certain = true;
             for word in &command {
-                let assigned = assigned_name(word)
-                    .filter(|_| words.iter().all(|w: &Word| w.value == "export"));
+                let may_assign = words.iter().all(|w: &Word| w.value == "export");
+                let assigned = if may_assign { assigned_name(word) } else { None };
                 match (self.expand(word, assigned.is_some())?, assigned) {
                     (None, Some(_)) => return Ok(Vec::new()),
                     (None, None) => certain = false,
