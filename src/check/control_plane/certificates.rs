@@ -123,13 +123,15 @@ impl Judge<'_> {
             _ if is_authority => self.advise(Need::RenewAuthority, members),
             _ => self.advise(Need::Renew, members),
         };
-        // While the service is down, its next start puts that right.
+        // A service that is down may only be waiting for the start that puts this right.
         let runs = self.facts.kubelet.known().is_some_and(|kubelet| kubelet.process().is_some());
-        let heals = self.pki.renews_at_start && !runs && !is_authority && first.entry.is_some();
+        let start_renews = self.pki.renews_at_start && !is_authority && first.entry.is_some();
+        let heals = start_renews && !runs && *date == Date::Expired;
         let is_needed = members.iter().any(|one| one.role() != Role::Operator);
-        let fails = *date != Date::Ending && is_needed && !(heals && *date == Date::Expired);
+        let fails = *date != Date::Ending && is_needed && !heals;
         let status = if fails { Status::Fail } else { Status::Warn };
-        Finding::new(status, When::Now, message, fix).at(&Origin::file(&first.path))
+        let finding = Finding::new(status, When::Now, message, fix).at(&Origin::file(&first.path));
+        if start_renews && *date != Date::Early { finding.advising_restart() } else { finding }
     }
 
     fn fault(&self, credential: &Credential, fault: &Located<Fault>) -> Finding {
@@ -138,6 +140,9 @@ impl Judge<'_> {
             Some(kubelet) if self.pki.renews_at_start => kubelet.bites(),
             _ => bites(self.facts, credential.user),
         };
+        // The programs reload a sound certificate from its file, but not a kubeconfig.
+        let is_embedded = credential.entry.is_some_and(|entry| entry.is_kubeconfig());
+        let in_use = if is_embedded { next_start } else { When::Now };
         let (message, mut when) = match &fault.value {
             Fault::Unusable(why) => (format!("{path} {why}"), next_start),
             Fault::WrongKey => (
@@ -145,11 +150,11 @@ impl Judge<'_> {
                 next_start,
             ),
             Fault::WrongIssuer(ca) => {
-                (format!("the certificate in {path} is not from the CA in {ca}"), next_start)
+                (format!("the certificate in {path} is not from the CA in {ca}"), in_use)
             }
             Fault::SignedNone => (
                 format!("the CA in {path} signed none of the certificates that should be from it"),
-                next_start,
+                in_use,
             ),
             Fault::LacksAddress(address) => (
                 format!("{path} is not valid for {address}, which the API server advertises"),

@@ -7,6 +7,8 @@ mod refusal;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 pub use api_reference::REFUSED_FROM;
 pub use command::Command;
 pub use program::{FileFlag, Holds, Program};
@@ -59,10 +61,7 @@ impl Manifest {
         if let Some(damage) = Damage::of_text(bytes) {
             return Ok(Self::unreadable(path, damage.to_string()));
         }
-        let cut_off = |cause: String| match bytes.last() {
-            Some(b'\n' | b'}') => cause,
-            _ => format!("{cause}; it ends in mid-line, as if cut off"),
-        };
+        let cut_off = |cause| Damage::with_ending(cause, bytes);
         let located = |line, value| Located { value, origin: Origin::line(path, line) };
         let mut manifest = Self::named(path);
         let tree = match document(bytes) {
@@ -80,7 +79,7 @@ impl Manifest {
         let invalid = refusal::of(&tree).map(|error| located(error.line, cut_off(error.cause)));
         manifest.refusal = invalid.or_else(|| {
             let Located { value, origin } = pod.api_reference.clone()?;
-            let value = format!("names {value}, which no static pod may from 1.{REFUSED_FROM}");
+            let value = format!("names {value}, as no static pod may from 1.{REFUSED_FROM}");
             refuses_api_references.then_some(Located { value, origin })
         });
         manifest.meant_for = pod.commands.first().map(|own| own.program).or(manifest.meant_for);
@@ -122,7 +121,7 @@ fn document(bytes: &[u8]) -> Result<Node, SyntaxError> {
 impl Pod {
     fn of(path: &str, tree: &Node) -> Self {
         let mounts = containers(tree).flat_map(|container| items(container, &["volumeMounts"]));
-        let mounted = std::collections::BTreeSet::from_iter(mounts.map(|one| text(one, "name")));
+        let mounted = BTreeSet::from_iter(mounts.map(|one| text(one, "name")));
         let host_path = |volume: &Node| {
             let source = volume.get("hostPath")?;
             let kind = refusal::HOST_PATH_TYPES.iter().find(|k| text(source, "type") == Some(k))?;

@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::load::{Pem, Stop};
+use super::pem::{Pem, Stop};
 use crate::{
     model::{Gap, path::beside},
     root::Root,
@@ -28,9 +28,7 @@ pub fn client(root: &Root, file: &Pem, own: bool) -> Result<Client, Stop> {
         return Err(Stop::unusable(file.origin.clone(), damage));
     }
     let refuse = |line, why: String| {
-        let cut =
-            if matches!(file.bytes.last(), Some(b'\n' | b'}')) { "" } else { "is cut off: it " };
-        Stop::unusable(Origin::line(path, line), format!("{cut}{why}"))
+        Stop::unusable(Origin::line(path, line), Damage::with_ending(why, &file.bytes))
     };
     let tree = yaml::parse(&file.bytes).map_err(|error| {
         if error.over_limit {

@@ -3,6 +3,7 @@
 
 mod kubeconfig;
 mod load;
+mod pem;
 mod wanted;
 
 use load::Loaded;
@@ -110,7 +111,7 @@ fn check_issuers(all: &mut [Loaded], unseen: &mut Vec<Gap>) {
         let trusted = Vec::from_iter(cas.iter().flat_map(|ca| all[*ca].chain.clone()));
         match x509::is_trusted(&one.chain, &trusted) {
             Some(is_signed) => verdicts.push(Verdict { leaf, ca: cas[0], is_signed }),
-            None => unseen.push(Gap::past_limit(&one.credential.path, load::UNKNOWN_ALGORITHM)),
+            None => unseen.push(Gap::past_limit(&one.credential.path, pem::UNKNOWN_ALGORITHM)),
         }
     }
     for &Verdict { leaf, ca, .. } in verdicts.iter().filter(|verdict| !verdict.is_signed) {

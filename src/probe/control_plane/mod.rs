@@ -118,8 +118,10 @@ impl Reader<'_> {
     }
 
     fn static_pods(&mut self, pods: &StaticPods) -> Result<(), Gap> {
+        let is_read = pods.is_read == Fact::Known(true);
+        let blocked = || Gap::blocked("control-plane.manifests", "a manifest could not be loaded");
         if let Some(gap) = pods.unread.first() {
-            return Err(gap.clone());
+            return Err(if is_read { blocked() } else { gap.clone() });
         }
         let in_use = pods.files.iter().filter(|file| !file.is_overridden);
         let commands = in_use.flat_map(|file| &file.manifest.pod).flat_map(|pod| &pod.commands);
@@ -139,9 +141,7 @@ impl Reader<'_> {
             manifest.meant_for.is_some_and(|own| PROGRAMS.contains(&own) && !has_pod(own))
         });
         match lost.find_map(|manifest| manifest.refusal.clone()) {
-            Some(_) if pods.is_read == Fact::Known(true) => {
-                return Err(Gap::blocked("control-plane.manifests", "a manifest does not load"));
-            }
+            Some(_) if is_read => return Err(blocked()),
             Some(Located { value, origin }) => self.fault(origin, format!("it {value}")),
             None => {}
         }

@@ -44,6 +44,14 @@ impl Damage {
             bytes.ends_with(&[0, 0]).then_some(Self::CutOff)
         }
     }
+
+    /// Why a YAML or JSON text is refused, with a word on its end if that may be the reason.
+    pub fn with_ending(cause: String, bytes: &[u8]) -> String {
+        match bytes.last() {
+            Some(b'\n' | b'}') => cause,
+            _ => format!("{cause}; it ends in mid-line, as if cut off"),
+        }
+    }
 }
 
 const BASE64: GeneralPurpose =

@@ -44,7 +44,7 @@ fn names_what_a_power_cut_leaves() {
         for (text, says) in [
             ("", "is empty"),
             (&"\0".repeat(99), "is zeroed"),
-            (&whole[..whole.len() - 62], "is cut off"),
+            (&whole[..whole.len() - 62], "cut off"),
         ] {
             let report = node.put(path, text).check();
             report.has(&found("fail reboot", path), says).is(MANIFESTS, "pass");
@@ -60,12 +60,12 @@ fn each_is_from_its_ca_and_has_its_key() {
     snapshot_findings!();
     let ((node, ca), other) = (master(), Pair::new(YEAR, None));
     let report = Pair::new(YEAR, Some(&other)).put(&node, SERVING).check();
-    report.has(&found("fail reboot", &format!("{SERVING}.crt")), "not from the CA");
+    report.has(&found("fail now", &format!("{SERVING}.crt")), "not from the CA");
     let report =
         node.put(&format!("{SERVING}.crt"), Pair::new(YEAR, Some(&ca)).certificate).check();
     report.has(&found("fail reboot", &format!("{SERVING}.key")), "not that of");
     let report = other.put(&master().0, &format!("{PKI}/ca")).check();
-    report.has(&found("fail reboot", &format!("{PKI}/ca.crt")), "signed none");
+    report.has(&found("fail now", &format!("{PKI}/ca.crt")), "signed none");
     assert_eq!(report.get(CERTIFICATES)["findings"].as_array().unwrap().len(), 1);
 }
 

@@ -134,7 +134,9 @@ fn openshift(version: &'static str) -> Node {
          keyFile: master.server.key\n  namedCertificates:\n  \
          - {certFile: named/public.crt, keyFile: named/public.key}\n",
     );
-    node.service("origin-node", "ExecStart=/usr/bin/openshift start node\n");
+    node.service("origin-node", "ExecStart=/usr/bin/openshift start node\n")
+        .service("docker", "ExecStart=/usr/bin/dockerd\n")
+        .put("/etc/sysconfig/origin-node", "BOOTSTRAP_CONFIG_NAME=masters\n");
     node
 }
 
