@@ -1,4 +1,15 @@
+//! The network that the runtime's next start gives to pods.
+
 use serde::Serialize;
 
+use crate::model::{Gap, runtime::Fault};
+
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Cni {}
+pub struct Cni {
+    /// The config files that it takes.
+    pub files: Vec<String>,
+    pub faults: Vec<Fault>,
+    pub gaps: Vec<Gap>,
+    /// The faults are those of directories that only its next start turns to.
+    pub is_elsewhere: bool,
+}

@@ -148,7 +148,7 @@ impl Topic {
             Placement => (Network, &[ControlPlane]),
             Storage => (Network, &[]),
             RuntimeConfig => (Files, &[Runtime]),
-            Cri => (Network, &[Runtime]),
+            Cri => (Network, &[RuntimeConfig]),
             Cni => (Files, &[RuntimeConfig]),
             Proxy => (Files, &[RuntimeConfig, Host]),
             Health => (Network, &[Kubelet]),

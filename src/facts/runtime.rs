@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::syntax::Origin;
+use crate::syntax::{Located, Origin};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Runtime {
@@ -13,6 +13,8 @@ pub struct Runtime {
     pub chosen_at: Option<Origin>,
     pub unit: Option<String>,
     pub masked: bool,
+    /// The unit's file where nothing is left in it, with words such as "is empty".
+    pub blank: Option<Located<&'static str>>,
     /// `None` in a copy, and where a unit serves the socket.
     pub socket_exists: Option<bool>,
     /// The runtimes that are installed, where this one is not.

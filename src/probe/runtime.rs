@@ -2,21 +2,14 @@
 
 use std::path::Path;
 
-use super::systemd::units::Units;
+use super::{
+ procfs, systemd::units::{Units, watch_of}};
 use crate::{
     facts::{Facts, runtime::Runtime},
-    model::Gap,
+    model::{Gap, runtime::{Engine, blankness}, systemd::Installed},
     root::{Evidence, Root},
-    syntax::Origin,
+    syntax::{Located, Origin, unit::LATEST},
 };
-
-/// A name, the socket under `/run`, and the units that may serve it.
-const RUNTIMES: [(&str, &str, &[&str]); 4] = [
-    ("docker", "docker.sock", &["docker", "container-engine", "snap.docker.dockerd"]),
-    ("crio", "crio/crio.sock", &["crio", "cri-o"]),
-    ("containerd", "containerd/containerd.sock", &["containerd"]),
-    ("cri-dockerd", "cri-dockerd.sock", &["cri-docker", "cri-dockerd"]),
-];
 
 struct Endpoint {
     socket: String,
@@ -27,12 +20,9 @@ impl Endpoint {
     fn of(known: &Facts) -> Result<Self, Gap> {
         let (kubelet, platform) = (known.kubelet.get()?, known.platform()?);
         let minor = kubelet.version.known().map(|version| version.minor);
-        let endpoint = kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint")?;
-        let endpoint = endpoint.filter(|endpoint| !endpoint.value.is_empty());
+        let endpoint = written_endpoint(known)?;
         let embeds = platform.kubelet.own_runtime.is_some();
-        if let Some(own) = platform.kubelet.own_runtime
-            && endpoint.as_ref().is_none_or(|endpoint| endpoint.value.contains(own))
-        {
+        if is_embedded(known)? {
             return Err(Gap::skip(format!("{} starts its own runtime", platform.name)));
         }
         // Until 1.24 the kubelet uses Docker unless told `remote`, whatever the endpoint.
@@ -55,26 +45,40 @@ impl Endpoint {
     }
 }
 
+/// Whether the kubelet's launcher starts the runtime itself.
+pub fn is_embedded(known: &Facts) -> Result<bool, Gap> {
+    let Some(own) = known.platform()?.kubelet.own_runtime else { return Ok(false) };
+    Ok(written_endpoint(known)?.is_none_or(|endpoint| endpoint.value.contains(own)))
+}
+
+fn written_endpoint(known: &Facts) -> Result<Option<Located<String>>, Gap> {
+    let kubelet = known.kubelet.get()?;
+    let endpoint = kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint")?;
+    Ok(endpoint.filter(|endpoint| !endpoint.value.is_empty()))
+}
+
 pub fn read(root: &Root, known: &Facts) -> Result<Runtime, Gap> {
     let Endpoint { socket, origin } = Endpoint::of(known)?;
-    let in_run = socket.strip_prefix("/var").unwrap_or(&socket).strip_prefix("/run/");
-    let in_run =
-        in_run.map(Path::new).filter(|path| !path.starts_with("k3s") && !path.starts_with("k0s"));
-    let known = RUNTIMES.iter().find(|(_, usual, _)| {
-        in_run.is_some_and(|path| path.file_name() == Path::new(usual).file_name())
+    let path = Path::new(socket.strip_prefix("/var").unwrap_or(&socket));
+    let is_own = |home| path.starts_with(home);
+    let engine = Engine::ALL.into_iter().find(|engine| {
+        is_own("/run")
+            && !is_own("/run/k3s")
+            && !is_own("/run/k0s")
+            && path.file_name() == Path::new(engine.socket()).file_name()
     });
-    let usual_socket = known.is_some_and(|(_, usual, _)| in_run == Some(Path::new(usual)));
+    let usual_socket = engine.is_some_and(|engine| path == Path::new(engine.socket()));
     let units = Units::new(root)?;
-    let installed = known.map(|(_, _, names)| find(&units, names)).transpose()?.flatten();
+    let installed = engine.map(|engine| find(&units, engine)).transpose()?.flatten();
     let mut others = Vec::new();
     if installed.is_none()
         && !root.is_live()
-        && (known.is_none() || root.evidence() == Evidence::Partial)
+        && (engine.is_none() || root.evidence() == Evidence::Partial)
     {
         return Err(Gap::live_only());
     } else if installed.is_none() {
-        for (name, _, names) in RUNTIMES {
-            others.extend(find(&units, names)?.map(|_| name));
+        for other in Engine::ALL {
+            others.extend(find(&units, other)?.map(|_| other.name()));
         }
     }
     // A runtime's directory is often closed to other users, so look only where it decides.
@@ -82,17 +86,41 @@ pub fn read(root: &Root, known: &Facts) -> Result<Runtime, Gap> {
         true => Some(root.exists(&socket)?),
         false => None,
     };
-    let masked = installed.as_ref().is_some_and(|(_, masked)| *masked);
-    let (name, unit) = (known.map(|(name, ..)| *name), installed.map(|(name, _)| name));
-    Ok(Runtime { name, socket, chosen_at: origin, unit, masked, socket_exists, others })
+    Ok(Runtime {
+        name: engine.map(Engine::name),
+        socket,
+        chosen_at: origin,
+        masked: installed.as_ref().is_some_and(|unit| unit.installed.masked),
+        blank: installed.as_ref().and_then(|unit| blank(root, &units, unit)),
+        unit: installed.map(|unit| unit.name),
+        socket_exists,
+        others,
+    })
 }
 
-/// The first of these services that is installed, with whether it is masked.
-fn find(units: &Units, names: &[&str]) -> Result<Option<(String, bool)>, Gap> {
-    for name in names.iter().map(|name| format!("{name}.service")) {
-        if let Some(path) = units.path(&name)? {
-            return Ok(Some((name, units.masks(&path)?)));
+pub struct Unit {
+    pub name: String,
+    pub installed: Installed,
+}
+
+/// The first of a runtime's services that is installed.
+pub fn find(units: &Units, engine: Engine) -> Result<Option<Unit>, Gap> {
+    for name in engine.units().iter().map(|name| format!("{name}.service")) {
+        if let Some(installed) = units.find(&name)? {
+            return Ok(Some(Unit { name, installed }));
         }
     }
     Ok(None)
+}
+
+/// systemd takes an empty file for a mask. One of zeroes loads, if a drop-in gives the command.
+fn blank(root: &Root, units: &Units, unit: &Unit) -> Option<Located<&'static str>> {
+    let path = &unit.installed.path;
+    let file = root.read(path, watch_of(path)).ok().filter(|file| file.meta.is_file())?;
+    let value = blankness(&file.bytes)?;
+    let drop_ins = units.drop_ins(std::slice::from_ref(&unit.name), LATEST).ok()?;
+    let has_command =
+        |path: &String| procfs::text(root, path).is_some_and(|text| text.contains("ExecStart="));
+    let is_made_up_for = !file.bytes.is_empty() && drop_ins.iter().any(has_command);
+    (!is_made_up_for).then(|| Located { value, origin: Origin::file(path) })
 }

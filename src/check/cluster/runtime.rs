@@ -2,6 +2,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When},
+    syntax::Located,
 };
 
 pub const CHECK: Check = Check {
@@ -10,8 +11,9 @@ pub const CHECK: Check = Check {
     explain: "\
 ## What it looks at
 The runtime that `--container-runtime` and the endpoint choose: Docker, CRI-O, containerd or
-cri-dockerd. Its unit must be installed and not masked. On a live node, a socket in an unusual
-place must exist. Before 1.24 the kubelet uses Docker unless `--container-runtime=remote` is set,
+cri-dockerd. Its unit must be installed, and neither masked nor empty. On a live node, a socket in
+an unusual place must exist, or be the one that the runtime's config names.
+Before 1.24 the kubelet uses Docker unless `--container-runtime=remote` is set,
 whatever the endpoint. k3s and RKE2 start their own runtime.
 
 ## Why it matters
@@ -23,19 +25,27 @@ compare them: a host with only CRI-O can land in a Docker group.
 Point the kubelet at the runtime that is installed, or install the one that it asks for. On
 OpenShift, a CRI-O host needs a group whose name ends in `-crio`.",
     scope: Scope::Start,
-    needs: &[Topic::Runtime],
+    needs: &[Topic::Cri],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let (runtime, when) = (facts.runtime.get()?, facts.kubelet.get()?.bites());
     let socket = &runtime.socket;
+    // A runtime goes on running, whatever becomes of its unit.
+    let is_up = facts.cri.known().is_some_and(|cri| !cri.is_down());
+    let next_start = if facts.live && !is_up { When::Now } else { When::Restart };
+    if let Some(Located { value: blank, origin }) = &runtime.blank {
+        let message = format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);
+        let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
+        return Ok(vec![Finding::fail(next_start, message, fix).at(origin)]);
+    }
+    let listens = facts.runtime_config.known().map(|config| config.serves_endpoint);
     let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {
+        _ if listens == Some(Some(true)) => return Ok(Vec::new()),
         (_, Some(unit), _) if runtime.masked => {
-            // A runtime that is masked while it runs goes on running.
-            let when = if when == When::Now { when } else { When::Reboot };
             let message = format!("the kubelet needs {unit}, which is masked");
-            Finding::fail(when, message, format!("Run `systemctl unmask {unit}`."))
+            Finding::fail(next_start, message, format!("Run `systemctl unmask {unit}`."))
         }
         (Some(name), None, Some(true)) => {
             let message = format!("the kubelet uses {name}, and no unit of that name starts it");

@@ -1,3 +1,6 @@
+mod cni;
+mod proxy;
+
 use super::Check;
 
-pub const CHECKS: &[Check] = &[];
+pub const CHECKS: &[Check] = &[cni::CHECK, proxy::CHECK];

@@ -1,5 +1,7 @@
 //! A service from its unit file and drop-ins, as in systemd's `load-fragment.c` and `service.c`.
 
+use std::collections::BTreeMap;
+
 use super::{
     Flaw, Flaws, MAX_VALUE, MAX_WORDS, Manager, is_volatile,
     setting::{Command, Setting, Stop},
@@ -16,6 +18,18 @@ use crate::{
 const MAX_REQUIRED: usize = 64;
 /// The settings that shape the command line.
 const KEYS: [&str; 4] = ["ExecStart", "Environment", "EnvironmentFile", "UnsetEnvironment"];
+
+/// The settings that decide whether a start goes through, and what its processes may do.
+const DIRECTIVES: &str = "AssertPathExists AssertPathIsDirectory AssertPathIsMountPoint BindPaths \
+    BindReadOnlyPaths BindsTo BusName CapabilityBoundingSet ConditionDirectoryNotEmpty \
+    ConditionFileIsExecutable ConditionFileNotEmpty ConditionPathExists ConditionPathIsDirectory \
+    ConditionPathIsMountPoint DynamicUser ExecCondition ExecStartPost ExecStartPre Group \
+    InaccessiblePaths LimitNOFILE MemoryLimit MemoryMax PrivateDevices PrivateNetwork PrivateUsers \
+    ProtectControlGroups ProtectSystem ReadOnlyPaths ReadWritePaths Requires Requisite \
+    RestrictAddressFamilies RestrictNamespaces RootDirectory RuntimeMaxSec SystemCallFilter TasksMax \
+    TimeoutStartSec Type User WatchdogSec WorkingDirectory";
+/// Of the lines of one of those.
+const MAX_LINES: usize = 64;
 
 #[derive(Default)]
 pub struct Service {
@@ -35,6 +49,7 @@ pub struct Service {
     pub slice: Option<String>,
     /// Where it puts the hostname into a word, with `%H`.
     pub hostname_used_at: Vec<Origin>,
+    directives: BTreeMap<&'static str, Vec<Located<String>>>,
     directory: String,
     oneshot: bool,
     /// The last empty `ExecStart=`.
@@ -74,6 +89,27 @@ impl Service {
         self.before.iter().flat_map(|step| &step.words).map(|word| word.value.as_str())
     }
 
+    /// The lines of one of `DIRECTIVES` that are in force, as they are written.
+    pub fn directive(&self, key: &str) -> &[Located<String>] {
+        debug_assert!(DIRECTIVES.split(' ').any(|known| known == key), "{key} is kept");
+        self.directives.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    fn keep(&mut self, path: &str, entry: &Entry) {
+        let Some(key) = DIRECTIVES.split(' ').find(|known| *known == entry.key) else { return };
+        let is_dependency = ["Requires", "Requisite", "BindsTo"].contains(&key);
+        let is_of_unit = is_dependency || key.starts_with("Condition") || key.starts_with("Assert");
+        if entry.section != if is_of_unit { "Unit" } else { "Service" } {
+            return;
+        }
+        let lines = self.directives.entry(key).or_default();
+        if !entry.value.is_empty() && lines.len() < MAX_LINES {
+            lines.push(Located { value: entry.value.clone(), origin: Origin::line(path, entry.line) });
+        } else if entry.value.is_empty() && !is_dependency {
+            lines.clear();
+        }
+    }
+
     /// A path as the service's processes find it.
     pub fn absolute(&self, path: &str) -> String {
         if path.starts_with('/') { path.to_owned() } else { format!("{}/{path}", self.directory) }
@@ -110,6 +146,7 @@ impl Service {
             {
                 return Err(Gap::past_limit(path, "its settings are too long or too many"));
             }
+            self.keep(path, entry);
             let mut setting =
                 Setting { manager, flaws, unit, path, entry, hostname_used_at: Vec::new() };
             match self.apply(&mut setting) {

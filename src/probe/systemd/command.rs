@@ -9,7 +9,7 @@ use crate::model::{
 };
 
 /// Where systemd looks for a program that is named without a path.
-const PATH: [&str; 6] =
+pub const PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /// The words of `ExecStart=`; none on a node with no unit. Notes programs that are not there.

@@ -61,7 +61,7 @@ fn unread(
 }
 
 /// The files that a pattern names. One that must match and does not is left as it is, to be missed.
-fn matches(root: &Root, pattern: &str, optional: bool) -> Result<Vec<String>, Gap> {
+pub fn matches(root: &Root, pattern: &str, optional: bool) -> Result<Vec<String>, Gap> {
     const WILD: [char; 3] = ['*', '?', '['];
     if !pattern.contains(WILD) {
         return Ok(vec![pattern.to_owned()]);

@@ -7,7 +7,7 @@ mod service;
 mod start;
 pub mod units;
 
-pub use command::{command, program};
-pub use environment::environment;
+pub use command::{PATH, command, program};
+pub use environment::{environment, matches};
 pub use service::service;
 pub use start::StartContext;
