@@ -17,9 +17,13 @@ pub enum State {
     /// Docker runs, and the kubelet talks to it without CRI.
     Runs,
     /// Nothing listens on its socket, or this unit's process is gone.
-    Down { unit: Option<String> },
+    Down {
+        unit: Option<String>,
+    },
     /// Its process is stopped.
-    Frozen { pid: u32 },
+    Frozen {
+        pid: u32,
+    },
     /// It listens, and does not serve CRI.
     NoCri,
 }

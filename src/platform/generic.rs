@@ -42,8 +42,8 @@ pub const PLATFORM: Platform = Platform {
     },
     join: Join {
         proof: None,
-        path_parts: &["kube", "containerd", "crio", "docker"],
-        adds_to: &["/etc/kubernetes/", "/var/lib/kubelet/"],
+        path_parts: &["kube", "containerd", "crio", "docker", "/cni/"],
+        adds_to: &["/etc/kubernetes/", "/var/lib/kubelet/", "/etc/cni/"],
         replaces: &[],
     },
 };

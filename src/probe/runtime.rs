@@ -3,10 +3,16 @@
 use std::path::Path;
 
 use super::{
- procfs, systemd::units::{Units, watch_of}};
+    procfs,
+    systemd::units::{Units, watch_of},
+};
 use crate::{
     facts::{Facts, runtime::Runtime},
-    model::{Gap, runtime::{Engine, blankness}, systemd::Installed},
+    model::{
+        Gap,
+        runtime::{Engine, blankness},
+        systemd::Installed,
+    },
     root::{Evidence, Root},
     syntax::{Located, Origin, unit::LATEST},
 };

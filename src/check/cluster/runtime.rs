@@ -36,7 +36,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let is_up = facts.cri.known().is_some_and(|cri| !cri.is_down());
     let next_start = if facts.live && !is_up { When::Now } else { When::Restart };
     if let Some(Located { value: blank, origin }) = &runtime.blank {
-        let message = format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);
+        let message =
+            format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);
         let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
         return Ok(vec![Finding::fail(next_start, message, fix).at(origin)]);
     }

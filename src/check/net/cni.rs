@@ -42,12 +42,19 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let has_lost_settings = cni.is_elsewhere && config.setup.get()?.lost_settings().is_some();
     let one = |fault: &Fault| {
         let (status, when, lead) = match fault.effect {
-            Effect::NoPodsAfterBoot => (Status::Fail, When::Reboot, "after a boot no pod gets a working network: "),
-            Effect::NoPods if is_in_force => (Status::Fail, When::Now, "no new pod gets a working network: "),
-            Effect::NoPods => (Status::Fail, When::Restart, "no new pod will get a working network: "),
+            Effect::NoPodsAfterBoot => {
+                (Status::Fail, When::Reboot, "after a boot no pod gets a working network: ")
+            }
+            Effect::NoPods if is_in_force => {
+                (Status::Fail, When::Now, "no new pod gets a working network: ")
+            }
+            Effect::NoPods => {
+                (Status::Fail, When::Restart, "no new pod will get a working network: ")
+            }
             _ => (Status::Warn, When::Now, ""),
         };
-        let finding = Finding::new(status, when, format!("{lead}{}", fault.problem), &fault.fix).at(&fault.origin);
+        let finding = Finding::new(status, when, format!("{lead}{}", fault.problem), &fault.fix)
+            .at(&fault.origin);
         if has_lost_settings { finding.unless(LOST_SETTINGS) } else { finding }
     };
     let mut findings = Vec::from_iter(worst(&cni.faults).map(one));
@@ -56,7 +63,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     {
         let name = config.engine.name();
         let message = format!("{name} says that its network is not ready: {reason}");
-        let fix = format!("{name}'s log says why. If the config has been mended since, restart {name}.");
+        let fix =
+            format!("{name}'s log says why. If the config has been mended since, restart {name}.");
         findings.push(Finding::fail(When::Now, message, fix));
     }
     findings.extend(cni.gaps.iter().filter_map(|gap| Finding::of_gap(When::Now, gap.clone())));

@@ -36,13 +36,17 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if let Some((own, server)) = proxy.kubelet.as_ref().zip(proxy.api_server.as_ref())
         && !own.spares(&server.host, server.port)
     {
-        let message = format!("the kubelet goes through its proxy to the API server {}", server.host);
+        let message =
+            format!("the kubelet goes through its proxy to the API server {}", server.host);
         findings.push(warning(own, message, &server.host));
     }
     let runtime = facts.runtime_config.get().and_then(|it| Ok((it.engine, it.https_proxy.get()?)));
     match (runtime, proxy.api_service) {
         (Ok((engine, Some(own))), Some(address)) if !own.spares(&address.to_string(), 443) => {
-            let message = format!("the CNI plugins of {} go through its proxy to the API's Service {address}", engine.name());
+            let message = format!(
+                "the CNI plugins of {} go through its proxy to the API's Service {address}",
+                engine.name()
+            );
             findings.push(warning(own, message, "the networks of Services and pods"));
         }
         (Ok(_), _) => {}
@@ -53,5 +57,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
 
 fn warning(proxy: &HttpsProxy, message: String, missing: &str) -> Finding {
     let fix = format!("Add {missing} to NO_PROXY, and run `systemctl daemon-reload`.");
-    Finding::warn(When::Restart, message, fix).at(proxy.exceptions_at.as_ref().unwrap_or(&proxy.set_at))
+    Finding::warn(When::Restart, message, fix)
+        .at(proxy.exceptions_at.as_ref().unwrap_or(&proxy.set_at))
 }

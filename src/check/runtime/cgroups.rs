@@ -46,10 +46,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if let Some(fault) = host(config, setup) {
         return Ok(vec![finding(&fault, config.engine.name(), bites(facts, config, fault.effect))]);
     }
-    setup.driver.as_ref().ok_or_else(|| Gap::skip("nothing here shows the runtime's cgroup driver"))?;
+    setup
+        .driver
+        .as_ref()
+        .ok_or_else(|| Gap::skip("nothing here shows the runtime's cgroup driver"))?;
     kubelet.setting("cgroup-driver", "cgroupDriver")?;
     let Some(fault) = mismatch(facts, config) else { return Ok(Vec::new()) };
-    let runs_so = kubelet.process().is_none_or(|it| it.changed.is_empty()) && kubelet.flag_bites("cgroup-driver") == When::Now;
+    let runs_so = kubelet.process().is_none_or(|it| it.changed.is_empty())
+        && kubelet.flag_bites("cgroup-driver") == When::Now;
     let when = if runs_so { bites(facts, config, fault.effect) } else { When::Restart };
     let finding = finding(&fault, config.engine.name(), when);
     Ok(vec![if setup.lost_settings().is_some() { finding.unless(LOST_SETTINGS) } else { finding }])
@@ -78,16 +82,24 @@ pub fn mismatch(facts: &Facts, config: &RuntimeConfig) -> Option<Fault> {
     if set.is_none() && kubelet.vendor_build {
         return None;
     }
-    let problem = format!("its cgroup driver is {}, and the kubelet's is {}", own.value.as_str(), theirs.as_str());
+    let problem = format!(
+        "its cgroup driver is {}, and the kubelet's is {}",
+        own.value.as_str(),
+        theirs.as_str()
+    );
     if own.value == Driver::Systemd {
         let origin = set.as_ref().map_or(&own.origin, |set| &set.origin);
         let fix = "Set cgroupDriver: systemd for the kubelet, and remove any --cgroup-driver flag.";
         return Some(Fault::new("cgroup-driver", Effect::NoPods, origin).says(problem, fix));
     }
     let fix = match config.engine {
-        Engine::Containerd => "Set SystemdCgroup = true under the `options` of its default runtime.",
+        Engine::Containerd => {
+            "Set SystemdCgroup = true under the `options` of its default runtime."
+        }
         Engine::Crio => "Set cgroup_manager = \"systemd\".",
-        Engine::Docker | Engine::CriDockerd => "Add native.cgroupdriver=systemd to Docker's exec-opts.",
+        Engine::Docker | Engine::CriDockerd => {
+            "Add native.cgroupdriver=systemd to Docker's exec-opts."
+        }
     };
     // Under cgroup v1, containerd's pods live on in cgroups that the kubelet does not manage.
     let is_borne = config.engine == Engine::Containerd && config.has_cgroup_v2 == Some(false);

@@ -50,7 +50,8 @@ const WRONG_ENDPOINT: &[Cause] = &[Cause {
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let config = facts.runtime_config.get()?;
-    let (setup, name) = (config.setup.get()?, config.services.last().map_or(config.engine, |it| it.engine).name());
+    let (setup, name) =
+        (config.setup.get()?, config.services.last().map_or(config.engine, |it| it.engine).name());
     let answers = facts.cri.known().and_then(Cri::answers);
     let mut faults = setup.faults.clone();
     faults.extend(endpoint(facts, config, setup));
@@ -68,7 +69,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if findings.is_empty() && cgroups::mismatch(facts, config).is_none() {
         findings.extend(answers.into_iter().flat_map(|answers| pending(name, setup, answers)));
     }
-    findings.extend(setup.gaps.iter().filter_map(|gap| Finding::of_gap(When::Restart, gap.clone())));
+    findings
+        .extend(setup.gaps.iter().filter_map(|gap| Finding::of_gap(When::Restart, gap.clone())));
     Ok(findings)
 }
 
@@ -77,14 +79,24 @@ fn endpoint(facts: &Facts, config: &RuntimeConfig, setup: &Setup) -> Option<Faul
     if config.serves_endpoint != Some(false) {
         return None;
     }
-    let origin = if own.origin.line.is_some() { &own.origin } else { runtime.chosen_at.as_ref()? };
-    Some(Fault::new("endpoint", Effect::Exits, origin).says(
-        format!("it listens on {}, and the kubelet connects to {}", shown(&own.value), runtime.socket),
+    let origin =
+        if own.origin.line.is_some() { &own.origin } else { runtime.chosen_at.as_ref()? };
+    Some(Fault::new("endpoint", Effect::NoCri, origin).says(
+        format!(
+            "it listens on {}, and the kubelet connects to {}",
+            shown(&own.value),
+            runtime.socket
+        ),
         "Give both the same path. The runtime's takes no unix:// in front.",
     ))
 }
 
-fn sandbox_image(facts: &Facts, config: &RuntimeConfig, setup: &Setup, running: &Answers) -> Option<Fault> {
+fn sandbox_image(
+    facts: &Facts,
+    config: &RuntimeConfig,
+    setup: &Setup,
+    running: &Answers,
+) -> Option<Fault> {
     let (image, registry) = (setup.sandbox_image.as_ref()?, running.unresolved_registry.as_ref()?);
     let has_network = facts.cni.known().is_some_and(|cni| !cni.files.is_empty());
     let is_new = running.sandbox_image.as_ref().is_some_and(|old| *old != image.value);
@@ -92,7 +104,8 @@ fn sandbox_image(facts: &Facts, config: &RuntimeConfig, setup: &Setup, running: 
     if !has_network && !is_new && !config.lacks_images {
         return None;
     }
-    let cannot_pull = format!("{} cannot be pulled, since {registry} does not resolve", image.value);
+    let cannot_pull =
+        format!("{} cannot be pulled, since {registry} does not resolve", image.value);
     Some(match &setup.root {
         Some(root) if config.lacks_images => Fault::new("sandbox-image", Effect::NoPods, &root.origin).says(
             format!("its root {} holds no images, and the sandbox image {cannot_pull}", shown(&root.value)),
@@ -106,8 +119,14 @@ fn sandbox_image(facts: &Facts, config: &RuntimeConfig, setup: &Setup, running: 
 }
 
 /// Settings that are lost are the cause of whatever the defaults then break.
-fn consequence(facts: &Facts, config: &RuntimeConfig, lost: &Fault, image: Option<Fault>) -> Option<Fault> {
-    let network = facts.cni.known().filter(|cni| cni.is_elsewhere).and_then(|cni| cni.faults.first());
+fn consequence(
+    facts: &Facts,
+    config: &RuntimeConfig,
+    lost: &Fault,
+    image: Option<Fault>,
+) -> Option<Fault> {
+    let network =
+        facts.cni.known().filter(|cni| cni.is_elsewhere).and_then(|cni| cni.faults.first());
     let driver = cgroups::mismatch(facts, config).filter(|fault| fault.effect.is_fatal());
     let first = driver.or(image).or(network.cloned())?;
     let problem = format!("{}; then {}", lost.problem, first.problem);
@@ -115,8 +134,14 @@ fn consequence(facts: &Facts, config: &RuntimeConfig, lost: &Fault, image: Optio
 }
 
 fn pending(name: &str, setup: &Setup, running: &Answers) -> Vec<Finding> {
-    let driver = setup.driver.as_ref().map(|it| Located { value: it.value.as_str().to_owned(), origin: it.origin.clone() });
-    let root = setup.root.as_ref().map(|it| Located { value: absolute(&it.value), origin: it.origin.clone() });
+    let driver = setup
+        .driver
+        .as_ref()
+        .map(|it| Located { value: it.value.as_str().to_owned(), origin: it.origin.clone() });
+    let root = setup
+        .root
+        .as_ref()
+        .map(|it| Located { value: absolute(&it.value), origin: it.origin.clone() });
     let settings = [
         ("cgroup driver", running.driver.map(|driver| driver.as_str().to_owned()), &driver),
         ("root", running.root.as_deref().map(absolute), &root),
@@ -125,8 +150,10 @@ fn pending(name: &str, setup: &Setup, running: &Answers) -> Vec<Finding> {
     ];
     let differs = |(what, old, new): (&str, Option<String>, &Option<Located<String>>)| {
         let (old, Located { value, origin }) = (old?, new.as_ref()?);
-        let message = format!("the next start of {name} changes its {what} from {old} to {}", shown(value));
-        let fix = format!("If that is meant, drain the node and restart {name}; otherwise put it back.");
+        let message =
+            format!("the next start of {name} changes its {what} from {old} to {}", shown(value));
+        let fix =
+            format!("If that is meant, drain the node and restart {name}; otherwise put it back.");
         (old != shown(value)).then(|| Finding::warn(When::Restart, message, fix).at(origin))
     };
     settings.into_iter().filter_map(differs).collect()

@@ -41,8 +41,18 @@ no cause, `journalctl -u` with the runtime's unit shows why it ended.",
 };
 
 const CAUSES: &[Cause] = &[
-    Cause { check: "runtime.config", least: Status::Fail, events: &[When::Now], why: "the runtime is down" },
-    Cause { check: "node.runtime", least: Status::Fail, events: &[When::Now], why: "the runtime is down" },
+    Cause {
+        check: "runtime.config",
+        least: Status::Fail,
+        events: &[When::Now],
+        why: "the runtime is down",
+    },
+    Cause {
+        check: "node.runtime",
+        least: Status::Fail,
+        events: &[When::Now],
+        why: "the runtime is down",
+    },
 ];
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
@@ -53,10 +63,15 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if config.services.is_empty() {
         return Ok(Vec::from_iter(state(facts.cri.get()?, config.engine.name())));
     }
-    let mut findings = Vec::from_iter(config.services.iter().flat_map(|it| next_start(facts, config, it)));
+    let mut findings =
+        Vec::from_iter(config.services.iter().flat_map(|it| next_start(facts, config, it)));
     if config.engine == Engine::CriDockerd && config.services.len() == 1 {
         let when = bites(facts, config, Effect::Exits);
-        let finding = Finding::fail(when, "cri-dockerd needs Docker, which has no unit here", "Install Docker.");
+        let finding = Finding::fail(
+            when,
+            "cri-dockerd needs Docker, which has no unit here",
+            "Install Docker.",
+        );
         findings.push(finding.at(&config.services[0].origin));
     }
     let is_explained = findings.iter().any(|it| it.status == Status::Fail && it.when == When::Now);
@@ -72,12 +87,17 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
 fn next_start(facts: &Facts, config: &RuntimeConfig, service: &Service) -> Vec<Finding> {
     let (name, unit) = (service.engine.name(), &service.unit);
     let when = |effect| match bites(facts, config, effect) {
-        When::Now if effect == Effect::Exits && matches!(service.process, Fact::Known(Some(_))) => When::Restart,
+        When::Now if effect == Effect::Exits && matches!(service.process, Fact::Known(Some(_))) => {
+            When::Restart
+        }
         when => when,
     };
-    let flaws = service.flaws.iter().map(|flaw| service::finding(flaw, unit, name, when(Effect::Exits)));
-    let faults = worst(&service.settings.faults).map(|fault| finding(fault, name, when(fault.effect)));
-    let gaps = service.settings.gaps.iter().filter_map(|gap| Finding::of_gap(When::Restart, gap.clone()));
+    let flaws =
+        service.flaws.iter().map(|flaw| service::finding(flaw, unit, name, when(Effect::Exits)));
+    let faults =
+        worst(&service.settings.faults).map(|fault| finding(fault, name, when(fault.effect)));
+    let gaps =
+        service.settings.gaps.iter().filter_map(|gap| Finding::of_gap(When::Restart, gap.clone()));
     let mut findings = Vec::from_iter(flaws.chain(faults).chain(gaps));
     match service.starts_at_boot.get() {
         Ok(true) => {}
@@ -100,7 +120,10 @@ fn state(cri: &Cri, name: &str) -> Option<Finding> {
         }
         State::Down { unit: Some(unit) } => (
             format!("{unit} is down: {name} does not answer on {socket}"),
-            format!("Run `systemctl start {0}`. If it ends again, `journalctl -u {0}` says why.", shell_word(unit)),
+            format!(
+                "Run `systemctl restart {0}`. If it ends again, `journalctl -u {0}` says why.",
+                shell_word(unit)
+            ),
         ),
         State::Down { unit: None } => (
             format!("{name} does not answer on {socket}"),
@@ -112,7 +135,8 @@ fn state(cri: &Cri, name: &str) -> Option<Finding> {
         ),
         State::NoCri => (
             format!("{name} runs, and does not serve CRI on {socket}"),
-            "Look in its log for `failed to load plugin`; once that is mended, restart it.".to_owned(),
+            "Look in its log for `failed to load plugin`; once that is mended, restart it."
+                .to_owned(),
         ),
     };
     let finding = Finding::fail(When::Now, message, fix);
@@ -135,7 +159,12 @@ mod tests {
             State::Frozen { pid: 701 },
             State::NoCri,
         ];
-        let outcome = |it| Ok(Vec::from_iter(state(&Cri { socket: "/run/c.sock".into(), state: it }, "containerd")));
+        let outcome = |it| {
+            Ok(Vec::from_iter(state(
+                &Cri { socket: "/run/c.sock".into(), state: it },
+                "containerd",
+            )))
+        };
         insta::assert_snapshot!(render(&CHECK, states.map(outcome)));
     }
 }

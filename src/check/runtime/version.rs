@@ -38,11 +38,18 @@ fn run(facts: &Facts, options: &Config) -> Outcome {
     }
     if config.engine == Engine::Docker {
         let message = "from 1.24 the kubelet cannot use Docker by itself";
-        let finding = Finding::fail(When::Upgrade, message, "Move to containerd or CRI-O, or install cri-dockerd.");
-        return Ok(Vec::from_iter(options.upgrade_to.is_some_and(|to| to.minor >= 24).then_some(finding)));
+        let finding = Finding::fail(
+            When::Upgrade,
+            message,
+            "Move to containerd or CRI-O, or install cri-dockerd.",
+        );
+        return Ok(Vec::from_iter(
+            options.upgrade_to.is_some_and(|to| to.minor >= 24).then_some(finding),
+        ));
     }
     // cri-dockerd answers with Docker's.
-    let running = facts.cri.known().and_then(Cri::answers).filter(|answers| answers.name != "docker");
+    let running =
+        facts.cri.known().and_then(Cri::answers).filter(|answers| answers.name != "docker");
     let installed = config.release.as_ref().map(|release| release.value);
     let Some(release) = installed.or(running.and_then(|answers| answers.release)) else {
         config.setup.get()?;
@@ -54,7 +61,8 @@ fn run(facts: &Facts, options: &Config) -> Outcome {
         });
     };
     let today = judge(config.engine, release, *kubelet.version.get()?, kubelet.bites());
-    let upgrade = options.upgrade_to.and_then(|to| judge(config.engine, release, to, When::Upgrade));
+    let upgrade =
+        options.upgrade_to.and_then(|to| judge(config.engine, release, to, When::Upgrade));
     let finding = match (today, upgrade) {
         (Some(today), Some(upgrade)) if upgrade.status > today.status => Some(upgrade),
         (today, upgrade) => today.or(upgrade),
@@ -71,13 +79,27 @@ fn judge(engine: Engine, release: Version, kubelet: Version, when: When) -> Opti
         Engine::Docker | Engine::CriDockerd => (version(0, 3, 0), version(u32::MAX, 0, 0)),
     };
     let (status, problem, fix) = if minor >= 26 && release < has_v1 {
-        (Status::Fail, "lacks CRI v1, the only version in", format!("Upgrade {name} to {has_v1} or later first."))
+        (
+            Status::Fail,
+            "lacks CRI v1, the only version in",
+            format!("Upgrade {name} to {has_v1} or later first."),
+        )
     } else if minor < 23 && release >= lacks_alpha {
-        (Status::Fail, "has dropped CRI v1alpha2, the only version in", format!("Go back to a {name} before {lacks_alpha}."))
-    } else if engine == Engine::Crio && release.minor.abs_diff(minor) > u32::from(when == When::Upgrade) {
+        (
+            Status::Fail,
+            "has dropped CRI v1alpha2, the only version in",
+            format!("Go back to a {name} before {lacks_alpha}."),
+        )
+    } else if engine == Engine::Crio
+        && release.minor.abs_diff(minor) > u32::from(when == When::Upgrade)
+    {
         (Status::Warn, "is not made for", format!("Install CRI-O 1.{minor}."))
     } else if engine == Engine::Containerd && release.major == 1 && minor >= 38 {
-        (Status::Warn, "does not tell its cgroup driver, which is to be required by", "Upgrade containerd to 2.".to_owned())
+        (
+            Status::Warn,
+            "does not tell its cgroup driver, which is to be required by",
+            "Upgrade containerd to 2.".to_owned(),
+        )
     } else {
         return None;
     };

@@ -32,7 +32,9 @@ pub fn finding(fault: &Fault, name: &str, when: When) -> Finding {
         (Effect::Exits, When::Now) => format!("{name} cannot start: {problem}"),
         (Effect::Exits, _) => format!("{name} will not start again: {problem}"),
         (Effect::NoCri, When::Now) => format!("{name} does not serve the kubelet: {problem}"),
-        (Effect::NoCri, _) => format!("{name} will start without CRI, and not serve the kubelet: {problem}"),
+        (Effect::NoCri, _) => {
+            format!("after its next start, {name} will not serve the kubelet: {problem}")
+        }
         (Effect::NoPods, When::Now) => format!("{name} cannot start a working pod: {problem}"),
         (Effect::NoPods | Effect::NoPodsAfterBoot, _) => {
             format!("after its next start, {name} cannot start a working pod: {problem}")
@@ -46,5 +48,8 @@ pub fn finding(fault: &Fault, name: &str, when: When) -> Finding {
 /// The faults that cost the most, since the others show only once those are mended.
 pub fn worst(faults: &[Fault]) -> impl Iterator<Item = &Fault> {
     let worst = faults.iter().map(|fault| fault.effect).min().filter(|effect| effect.is_fatal());
-    faults.iter().filter(move |fault| worst.is_none_or(|worst| fault.effect == worst)).take(MAX_FINDINGS)
+    faults
+        .iter()
+        .filter(move |fault| worst.is_none_or(|worst| fault.effect == worst))
+        .take(MAX_FINDINGS)
 }

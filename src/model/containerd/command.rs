@@ -36,7 +36,8 @@ impl Command {
 
     /// For a file that a launcher gives it.
     pub fn with_config(path: &str) -> Self {
-        let flag = Flag { name: "config".into(), value: Some(path.into()), origin: Origin::file(path) };
+        let flag =
+            Flag { name: "config".into(), value: Some(path.into()), origin: Origin::file(path) };
         Self { flags: Flags { all: vec![flag], operand: None } }
     }
 

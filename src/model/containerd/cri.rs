@@ -25,7 +25,8 @@ pub fn start(config: &Config, setup: &mut Setup) {
         Ok(handler) => handler.starts_pods(setup),
         Err(fault) => setup.faults.push(fault),
     }
-    for key in ["stream_idle_timeout", "image_pull_progress_timeout", "drain_exec_sync_io_timeout"] {
+    for key in ["stream_idle_timeout", "image_pull_progress_timeout", "drain_exec_sync_io_timeout"]
+    {
         if let Some(text) = settings.text(&["cri", key])
             && go::duration(&text.value).is_none()
         {
@@ -76,9 +77,11 @@ fn registry(config: &Config, setup: &mut Setup) {
     if !is_set && !has_default {
         return;
     }
-    let mirror = mirrors.first().and_then(|host| settings.get(&["cri", "registry", "mirrors", host]));
+    let mirror =
+        mirrors.first().and_then(|host| settings.get(&["cri", "registry", "mirrors", host]));
     let hosts = settings.names(&["cri", "registry", "configs"]);
-    let tls = hosts.iter().find_map(|host| settings.get(&["cri", "registry", "configs", host, "tls"]));
+    let tls =
+        hosts.iter().find_map(|host| settings.get(&["cri", "registry", "configs", host, "tls"]));
     for (key, table) in [("mirrors", mirror), ("configs.*.tls", tls)] {
         let Some(table) = table else { continue };
         let other = if is_set { "" } else { ", which 2.2.0 and 2.2.1 always set" };

@@ -34,7 +34,8 @@ fn directories(config: &Config, command: &Command, setup: &mut Setup) {
         let given = command.flags.text(&[key]).or(config.top.text(&[key]));
         given.unwrap_or_else(|| by_default(default, config.main))
     };
-    let (root, state) = (directory("root", "/var/lib/containerd"), directory("state", "/run/containerd"));
+    let (root, state) =
+        (directory("root", "/var/lib/containerd"), directory("state", "/run/containerd"));
     if root.value == state.value {
         let at = if root.origin.line.is_some() { &root.origin } else { &state.origin };
         let problem = format!("root and state are both {}", shown(&root.value));

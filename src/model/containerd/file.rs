@@ -41,8 +41,11 @@ impl ConfigFile {
         };
         let mut top = Settings::default();
         let keys = TOP.keys(Some(build.release));
-        Decoder { file: path, spelling: spelling(build), settings: &mut top }
-            .table(&keys, &[], &tree);
+        Decoder { file: path, spelling: spelling(build), settings: &mut top }.table(
+            &keys,
+            &[],
+            &tree,
+        );
         let mistyped = top.mistyped(Effect::Exits).next();
         Ok(mistyped.map_or(Ok(Self { path: path.to_owned(), tree, top }), Err))
     }
@@ -80,4 +83,3 @@ pub(super) fn spelling(build: Build) -> Spelling {
         [field, &field.to_lowercase(), &field.to_uppercase(), &lower_first].contains(&key)
     }
 }
-

@@ -197,4 +197,3 @@ impl<'a> Handler<'a> {
 fn only_linux_v1(key: &str, origin: &Origin, fix: &str) -> Fault {
     invalid(origin).says(format!("`{key}` works only with the shim {LINUX_V1}"), fix)
 }
-

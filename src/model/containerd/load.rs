@@ -182,7 +182,13 @@ impl Config<'_> {
         self.build.is_2() && self.version >= 3
     }
 
-    fn keep_streaming(&mut self, cri: &mut Settings, file: &ConfigFile, table: &Entry, at: &Origin) {
+    fn keep_streaming(
+        &mut self,
+        cri: &mut Settings,
+        file: &ConfigFile,
+        table: &Entry,
+        at: &Origin,
+    ) {
         let moved = cri.names(&["cri"]).into_iter().filter(|key| !STREAMING.contains(key));
         let moved: Vec<String> = moved.map(str::to_owned).collect();
         for key in &moved {
@@ -217,7 +223,13 @@ impl Config<'_> {
         self.plugins.remove(&[id]);
     }
 
-    fn ignores(&mut self, table: &Entry, at: &Origin, why: impl Into<String>, fix: impl Into<String>) {
+    fn ignores(
+        &mut self,
+        table: &Entry,
+        at: &Origin,
+        why: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         let is_cri = ["cri", "io"].contains(&table.key.as_str()) || table.key.contains(".cri");
         if is_cri && !table.node.entries().is_empty() {
             let problem = format!("{}, and these CRI settings are ignored", why.into());

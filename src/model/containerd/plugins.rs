@@ -148,7 +148,12 @@ fn required(config: &Config, name: &Located<String>, setup: &mut Setup) {
 }
 
 /// Notes what it takes for a snapshotter to load.
-pub fn loads_snapshotter(config: &Config, name: &Located<String>, effect: Effect, setup: &mut Setup) {
+pub fn loads_snapshotter(
+    config: &Config,
+    name: &Located<String>,
+    effect: Effect,
+    setup: &mut Setup,
+) {
     let snapshotter = name.value.as_str();
     let full_name = format!("{SNAPSHOTTER}{snapshotter}");
     let role = format!("the snapshotter `{}`", shown(snapshotter));

@@ -79,15 +79,21 @@ impl Start<'_> {
         let manager = manager.unwrap_or_else(|| by_default("systemd", CONFIG));
         setup.one_of("cgroup_manager", &manager, &["systemd", "cgroupfs"], Effect::Exits);
         let Some(driver) = Driver::named(&manager.value) else { return };
-        let own = self.default_runtime().and_then(|name| self.of_runtime(&name.value, "monitor_cgroup"));
-        if let Some(cgroup) = self.value("conmon-cgroup", &["crio", "runtime", "conmon_cgroup"]).or(own)
+        let own =
+            self.default_runtime().and_then(|name| self.of_runtime(&name.value, "monitor_cgroup"));
+        if let Some(cgroup) =
+            self.value("conmon-cgroup", &["crio", "runtime", "conmon_cgroup"]).or(own)
             && cgroup.value != "pod"
             && (driver == Driver::Cgroupfs || !cgroup.value.ends_with(".slice"))
         {
             // Recent releases forgive what used to be the default.
             let effect = if cgroup.value == "system.slice" { Effect::Risk } else { Effect::Exits };
             setup.faults.push(Fault::new("bad-value", effect, &cgroup.origin).says(
-                format!("conmon's cgroup cannot be `{}` under {}", shown(&cgroup.value), manager.value),
+                format!(
+                    "conmon's cgroup cannot be `{}` under {}",
+                    shown(&cgroup.value),
+                    manager.value
+                ),
                 "Set it to \"pod\".",
             ));
         }
@@ -112,14 +118,17 @@ impl Start<'_> {
             [("default_ulimits", '=', "name=soft:hard"), ("default_sysctls", '=', "key=value")]
         {
             let items = self.settings.strings(&["crio", "runtime", key]);
-            if let Some(item) = items.iter().find(|it| !it.value.is_empty() && !it.value.contains(separator)) {
+            if let Some(item) =
+                items.iter().find(|it| !it.value.is_empty() && !it.value.contains(separator))
+            {
                 let fault = Fault::new("bad-value", Effect::Exits, &item.origin);
                 let problem = format!("an item of `{key}` is not {form}");
                 setup.faults.push(fault.says(problem, format!("Write it as {form}.")));
             }
         }
         let Some(name) = self.default_runtime() else {
-            let fault = Fault::new("missing-program", Effect::Exits, &by_default("", CONFIG).origin);
+            let fault =
+                Fault::new("missing-program", Effect::Exits, &by_default("", CONFIG).origin);
             let fault = fault.says("the default OCI runtime, crun or runc,", "Install it.");
             if self.settings.names(&["crio", "runtime", "runtimes"]).is_empty() {
                 setup.needs.push(fault.unless(Thing::AnyProgram(&["crun", "runc"])));

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use super::{
-    Driver, Effect, Fault, Setup, by_default, cni, flags::Flags, schema::Schema, settings::Settings,
-    shown,
+    Driver, Effect, Fault, Setup, by_default, cni, flags::Flags, schema::Schema,
+    settings::Settings, shown,
 };
 use crate::{
     model::Version,
@@ -73,7 +73,10 @@ impl Daemon<'_> {
             let is_added = !self.flags.values(&["add-runtime"]).is_empty();
             if let Some(program) = settings.text(&["runtimes", &name.value, "path"]) {
                 setup.runs("the OCI runtime", &program, Effect::NoPods);
-            } else if !is_built_in && !is_added && settings.get(&["runtimes", &name.value]).is_none() {
+            } else if !is_built_in
+                && !is_added
+                && settings.get(&["runtimes", &name.value]).is_none()
+            {
                 setup.faults.push(Fault::new("cri-setting", Effect::Exits, &name.origin).says(
                     format!("the default runtime `{}` is not among `runtimes`", shown(&name.value)),
                     "Add it there, or correct default-runtime.",
@@ -87,11 +90,13 @@ impl Daemon<'_> {
         let fault = Fault::new("docker-key", Effect::Exits, origin);
         if settings.get(&[key]).is_none() {
             let is_newer = self.release.is_some_and(|release| release.major > NEWEST);
-            let fault = Fault { effect: if is_newer { Effect::Risk } else { Effect::Exits }, ..fault };
+            let fault =
+                Fault { effect: if is_newer { Effect::Risk } else { Effect::Exits }, ..fault };
             return Some(fault.says("dockerd knows no such key", "Correct the key, or remove it."));
         }
         let own = [key];
-        let names = FLAGS.iter().find(|(known, _)| *known == key).map_or(&own[..], |(_, names)| names);
+        let names =
+            FLAGS.iter().find(|(known, _)| *known == key).map_or(&own[..], |(_, names)| names);
         let flag = self.flags.all.iter().find(|flag| names.contains(&flag.name.as_str()))?;
         let problem = format!("`{key}` is also given as a flag, at {}", flag.origin);
         Some(fault.says(problem, "Remove one of the two."))
@@ -113,14 +118,16 @@ impl Daemon<'_> {
     }
 
     fn cgroups(&self, settings: &Settings, setup: &mut Setup) {
-        let mut options = [self.flags.values(&["exec-opt"]), settings.strings(&["exec-opts"])].concat();
+        let mut options =
+            [self.flags.values(&["exec-opt"]), settings.strings(&["exec-opts"])].concat();
         let Some(option) = options.pop() else {
             let driver = |is_v2| if is_v2 { Driver::Systemd } else { Driver::Cgroupfs };
             let origin = Origin::file(self.path);
             setup.driver = self.has_cgroup_v2.map(|is_v2| Located { value: driver(is_v2), origin });
             return;
         };
-        let name = option.value.split_once('=').filter(|(key, _)| key.trim() == "native.cgroupdriver");
+        let name =
+            option.value.split_once('=').filter(|(key, _)| key.trim() == "native.cgroupdriver");
         match name.and_then(|(_, name)| Driver::named(name.trim())) {
             Some(value) => setup.driver = Some(Located { value, origin: option.origin }),
             None => setup.faults.push(Fault::new("bad-value", Effect::Exits, &option.origin).says(

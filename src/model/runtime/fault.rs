@@ -74,7 +74,9 @@ impl Fault {
             (format!("{path} holds zero bytes, as after a power cut or in UTF-16"), restore)
         } else if bytes.starts_with(BOM) && error.line == 1 {
             (format!("{path} starts with a byte order mark"), "Save it as UTF-8 without a BOM.")
-        } else if !bytes.ends_with(b"\n") && error.line as usize >= bytes.split(|b| *b == b'\n').count() {
+        } else if !bytes.ends_with(b"\n")
+            && error.line as usize >= bytes.split(|b| *b == b'\n').count()
+        {
             let fix = "Restore it if it is cut off; otherwise correct its last line.";
             (format!("{path} does not parse, and may be cut off: {}", error.cause), fix)
         } else {
@@ -139,9 +141,15 @@ pub enum Thing {
     /// One of these names in the service's `PATH`.
     AnyProgram(&'static [&'static str]),
     /// The first of these places that has it counts.
-    ProgramIn { name: String, directories: Vec<String> },
+    ProgramIn {
+        name: String,
+        directories: Vec<String>,
+    },
     /// A CNI plugin that knows version 1.1.0 of the specification.
-    RecentPlugin { name: String, directories: Vec<String> },
+    RecentPlugin {
+        name: String,
+        directories: Vec<String>,
+    },
     File(String),
     JsonFile(String),
     /// Anything at this path. Only a live node can lack it.
@@ -151,10 +159,16 @@ pub enum Thing {
     /// A directory that is there, or can be made.
     Directory(String),
     /// A directory on a file system of this type.
-    DirectoryOn { path: String, filesystem: &'static str },
+    DirectoryOn {
+        path: String,
+        filesystem: &'static str,
+    },
     Socket(String),
     /// A TCP address that the runtime can listen on.
-    Listener { host: String, port: u16 },
+    Listener {
+        host: String,
+        port: u16,
+    },
     /// A bbolt database, if there is one.
     Database(String),
     /// A directory whose programs are all named as NRI plugins.
@@ -164,7 +178,12 @@ pub enum Thing {
     KernelModule(String),
     Interface(String),
     /// A bridge that can take this address, for pods of this subnet.
-    Bridge { name: String, gateway: IpAddr, subnet: IpNet, replaces: bool },
+    Bridge {
+        name: String,
+        gateway: IpAddr,
+        subnet: IpNet,
+        replaces: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

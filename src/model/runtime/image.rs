@@ -52,7 +52,8 @@ mod tests {
         for name in ["pause", "localhost:5000/k8s/pause:3.10", "Reg.test/a_b:V1", &digest] {
             assert!(REFERENCE.is_match(name), "{name}");
         }
-        for name in ["https://a.test/pause", "a.test/Pause", "pause:", "pause: 3", "a//b", "a:1:2"] {
+        for name in ["https://a.test/pause", "a.test/Pause", "pause:", "pause: 3", "a//b", "a:1:2"]
+        {
             assert!(!REFERENCE.is_match(name), "{name}");
         }
     }

@@ -34,7 +34,9 @@ impl HttpsProxy {
         Some(Self {
             set_at: variable("HTTPS_PROXY")?.origin.clone(),
             exceptions_at: exceptions.map(|variable| variable.origin.clone()),
-            exceptions: exceptions.map(|variable| variable.value.to_lowercase()).unwrap_or_default(),
+            exceptions: exceptions
+                .map(|variable| variable.value.to_lowercase())
+                .unwrap_or_default(),
         })
     }
 
@@ -73,7 +75,8 @@ mod tests {
     fn matches_as_go_does() {
         let spares = |exceptions: &str, host| {
             let set_at = Origin::file("/a");
-            HttpsProxy { set_at, exceptions_at: None, exceptions: exceptions.into() }.spares(host, 6443)
+            HttpsProxy { set_at, exceptions_at: None, exceptions: exceptions.into() }
+                .spares(host, 6443)
         };
         for list in ["*", "a.test", ".a.test", "*.a.test", "x, api.a.test:6443"] {
             assert!(spares(list, "api.a.test"), "{list}");
@@ -81,7 +84,9 @@ mod tests {
         for list in ["", "pi.a.test", ".api.a.test", "api.a.test:443", "x api.a.test", "api.*"] {
             assert!(!spares(list, "api.a.test"), "{list}");
         }
-        assert!(spares("10.0.0.0/8", "10.1.2.3") && spares("fd00::1", "fd00::1") && spares("", "::1"));
+        assert!(
+            spares("10.0.0.0/8", "10.1.2.3") && spares("fd00::1", "fd00::1") && spares("", "::1")
+        );
         assert!(!spares("10.*,.3,10.1.2.4", "10.1.2.3"));
     }
 }

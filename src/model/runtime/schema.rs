@@ -90,9 +90,12 @@ impl Schema {
                 let paths = header.trim_end_matches(']').split(' ');
                 tables = paths.map(|path| path.split_terminator('/').collect()).collect();
                 let bare = tables.iter().filter(|path| path.last() == Some(&"*")).cloned();
-                keys.extend(
-                    bare.map(|path| Key { path, kind: Kind::Table, since: None, before: None }),
-                );
+                keys.extend(bare.map(|path| Key {
+                    path,
+                    kind: Kind::Table,
+                    since: None,
+                    before: None,
+                }));
                 continue;
             }
             let (head, names) = line.split_once(": ").expect("a line of a schema has a colon");

@@ -119,4 +119,3 @@ impl Setup {
         self.one_of("the log level", &level, &LEVELS, Effect::Exits);
     }
 }
-

@@ -74,13 +74,15 @@ pub fn render(path: &str, text: &str, version: u32) -> Result<Rendered, Fault> {
 /// Adds as much of the built-in template as the rules for containerd need.
 fn with_base(path: &str, config: &str, version: u32) -> Result<String, Fault> {
     let base = if version == 2 { &BASE_2[..] } else { &BASE_3 };
-    let mut whole = format!("version = {version}{}", if config.starts_with(['\n', '\r']) { "" } else { " #" });
+    let mut whole =
+        format!("version = {version}{}", if config.starts_with(['\n', '\r']) { "" } else { " #" });
     whole += config;
     for table in base {
         let header = format!("[plugins.\"{}\"]", table.replace('/', "\".\""));
         let is_it = |line: &str| line.trim().replace(['"', '\''], "") == header.replace('"', "");
         if let Some(index) = config.lines().position(is_it) {
-            let fault = Fault::new("template", Effect::Exits, &Origin::line(path, index as u32 + 1));
+            let fault =
+                Fault::new("template", Effect::Exits, &Origin::line(path, index as u32 + 1));
             return Err(fault.says(
                 "the base template has this table already, and TOML allows none twice",
                 "Remove the table, or write the whole template without the base.",

@@ -63,7 +63,9 @@ impl<'a> Unit<'a> {
             let thing = if key.ends_with("MountPoint") { Thing::MountPoint } else { Thing::Path };
             for line in self.service.directive(key) {
                 match line.value.strip_prefix('!') {
-                    Some(path) if key.ends_with("Exists") => self.need(key, line, path, Thing::NoPath),
+                    Some(path) if key.ends_with("Exists") => {
+                        self.need(key, line, path, Thing::NoPath)
+                    }
                     None if line.value.starts_with('/') => self.need(key, line, &line.value, thing),
                     _ => {}
                 }
@@ -96,7 +98,10 @@ impl<'a> Unit<'a> {
                 // The first of these is looked for with the main command. An earlier one may make
                 // a later one's program, but hardly among the system's own.
                 let is_lasting = !program.starts_with("/run/") && !program.starts_with("/tmp/");
-                if is_lasting && (key != "ExecStartPre" || index > 0) && file_name(program) != "false" {
+                if is_lasting
+                    && (key != "ExecStartPre" || index > 0)
+                    && file_name(program) != "false"
+                {
                     self.need(key, line, program, Thing::Program);
                 }
                 let script = rest.get(1..).unwrap_or_default().join(" ");
@@ -147,7 +152,8 @@ impl<'a> Unit<'a> {
     }
 
     fn identity(&mut self) {
-        if let Some(line) = self.last("User").filter(|user| !["root", "0"].contains(&&*user.value)) {
+        if let Some(line) = self.last("User").filter(|user| !["root", "0"].contains(&&*user.value))
+        {
             self.refuse("User", line, Effect::Exits, "is not root, which a runtime must be");
         }
         if let Some(line) = self.last("Group").filter(|group| group.value.parse::<u32>().is_err()) {
@@ -206,14 +212,18 @@ impl<'a> Unit<'a> {
             }
         }
         for (key, needed) in [
-            ("CapabilityBoundingSet", &["CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_MKNOD"][..]),
+            (
+                "CapabilityBoundingSet",
+                &["CAP_SYS_ADMIN", "CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_MKNOD"][..],
+            ),
             ("RestrictAddressFamilies", &["AF_UNIX", "AF_NETLINK"]),
             ("SystemCallFilter", &["@mount"]),
         ] {
             let lines = self.service.directive(key);
             let Some(first) = lines.first() else { continue };
             let is_allowed = |name: &&&str| {
-                let has = |line: &&Located<String>| line.value.split([' ', '~']).any(|it| it == **name);
+                let has =
+                    |line: &&Located<String>| line.value.split([' ', '~']).any(|it| it == **name);
                 lines.iter().rfind(has).unwrap_or(first).value.starts_with('~')
                     != lines.iter().any(|line| has(&line))
             };

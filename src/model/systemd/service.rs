@@ -104,7 +104,10 @@ impl Service {
         }
         let lines = self.directives.entry(key).or_default();
         if !entry.value.is_empty() && lines.len() < MAX_LINES {
-            lines.push(Located { value: entry.value.clone(), origin: Origin::line(path, entry.line) });
+            lines.push(Located {
+                value: entry.value.clone(),
+                origin: Origin::line(path, entry.line),
+            });
         } else if entry.value.is_empty() && !is_dependency {
             lines.clear();
         }

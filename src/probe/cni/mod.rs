@@ -36,7 +36,9 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
         return without_config(root, known, places);
     }
     let Loaded { files, mut setup } = match &places.choice {
-        Choice::First(count) => load(root, config, places, &paths[..paths.len().min(*count)], None)?,
+        Choice::First(count) => {
+            load(root, config, places, &paths[..paths.len().min(*count)], None)?
+        }
         Choice::FirstValid(name) => first_valid(root, config, places, &paths, name.as_deref())?,
     };
     let is_elsewhere = misplaced_plugins(root, places, &mut setup);
@@ -66,13 +68,21 @@ struct Loaded {
     setup: Setup,
 }
 
-fn load(root: &Root, config: &RuntimeConfig, places: &Places, paths: &[String], name: Option<&str>) -> Result<Loaded, Gap> {
+fn load(
+    root: &Root,
+    config: &RuntimeConfig,
+    places: &Places,
+    paths: &[String],
+    name: Option<&str>,
+) -> Result<Loaded, Gap> {
     let mut setup = Setup::default();
     for (index, path) in paths.iter().enumerate() {
         let fault = Fault::new("cni-config", Effect::NoPods, &Origin::file(path));
         let network = match root.read(path, Format::Yaml) {
             Ok(file) => Network::parse(path, &file.bytes)?,
-            Err(error) if error.is_fault() => Err(fault.clone().says(error.to_string(), "Restore it, or remove it.")),
+            Err(error) if error.is_fault() => {
+                Err(fault.clone().says(error.to_string(), "Restore it, or remove it."))
+            }
             Err(error) => return Err(error.into()),
         };
         match (network, name) {
@@ -93,17 +103,27 @@ fn load(root: &Root, config: &RuntimeConfig, places: &Places, paths: &[String], 
 }
 
 /// CRI-O and dockershim pass over a file that does not load, or whose plugins are not there.
-fn first_valid(root: &Root, config: &RuntimeConfig, places: &Places, paths: &[String], name: Option<&str>) -> Result<Loaded, Gap> {
+fn first_valid(
+    root: &Root,
+    config: &RuntimeConfig,
+    places: &Places,
+    paths: &[String],
+    name: Option<&str>,
+) -> Result<Loaded, Gap> {
     let mut passed: Option<Loaded> = None;
     for path in paths {
         let mut loaded = load(root, config, places, std::slice::from_ref(path), name)?;
-        let has = |codes: &[&str], it: &Loaded| it.setup.faults.iter().any(|fault| codes.contains(&fault.code));
+        let has = |codes: &[&str], it: &Loaded| {
+            it.setup.faults.iter().any(|fault| codes.contains(&fault.code))
+        };
         if !has(&["cni-load", "cni-name", "cni-plugin"], &loaded) {
             let broken = passed.into_iter().flat_map(|passed| passed.setup.faults);
-            loaded.setup.faults.extend(broken.filter(|fault| fault.code == "cni-load").map(|fault| {
-                let problem = format!("{}, so the runtime takes {path}", fault.problem);
-                Fault { effect: Effect::Risk, problem, ..fault }
-            }));
+            loaded.setup.faults.extend(broken.filter(|fault| fault.code == "cni-load").map(
+                |fault| {
+                    let problem = format!("{}, so the runtime takes {path}", fault.problem);
+                    Fault { effect: Effect::Risk, problem, ..fault }
+                },
+            ));
             return Ok(loaded);
         }
         if passed.as_ref().is_none_or(|passed| has(&["cni-name"], passed)) {
@@ -115,7 +135,8 @@ fn first_valid(root: &Root, config: &RuntimeConfig, places: &Places, paths: &[St
 
 /// Makes one fault of the missing plugins, where the runtime only looks in the wrong place.
 fn misplaced_plugins(root: &Root, places: &Places, setup: &mut Setup) -> bool {
-    let is_missing = |fault: &Fault| fault.code == "cni-plugin" && fault.problem.contains(" is not in ");
+    let is_missing =
+        |fault: &Fault| fault.code == "cni-plugin" && fault.problem.contains(" is not in ");
     if setup.faults.iter().filter(|fault| is_missing(fault)).count() < 2
         || places.plugins.iter().any(|directory| has_entries(root, directory))
     {
@@ -128,7 +149,9 @@ fn misplaced_plugins(root: &Root, places: &Places, setup: &mut Setup) -> bool {
         None => "Install the CNI plugins there.".to_owned(),
     };
     let problem = format!("there is no CNI plugin in {}", shown(&places.plugins.join(" or ")));
-    setup.faults.push(Fault::new("cni-plugin", Effect::NoPods, &places.plugins_set_at).says(problem, fix));
+    setup
+        .faults
+        .push(Fault::new("cni-plugin", Effect::NoPods, &places.plugins_set_at).says(problem, fix));
     other.is_some()
 }
 
@@ -148,14 +171,22 @@ fn without_config(root: &Root, known: &Facts, places: &Places) -> Result<Cni, Ga
     } else if is_elsewhere && root.would_hold(directory) {
         let fix = format!("Point the runtime at {}, which has one.", cni::CONFIGS);
         Fault { origin: places.configs.origin.clone(), ..fault }.says(problem, fix)
-    } else if let Some(name) = renamed && root.would_hold(directory) {
-        fault.says(problem, format!("Give {} its old name back, or restore the config.", shown(name)))
+    } else if let Some(name) = renamed
+        && root.would_hold(directory)
+    {
+        fault.says(
+            problem,
+            format!("Give {} its old name back, or restore the config.", shown(name)),
+        )
     } else if !root.is_complete() {
         return Err(Gap::skip("this copy of the node leaves out the CNI config"));
     } else if !awaits_network(root, known, places)? {
         return Err(Gap::skip("no pod network has been installed on this node"));
     } else {
-        fault.says(problem, "Restore it, or restart this node's pod of the network add-on that writes it.")
+        fault.says(
+            problem,
+            "Restore it, or restart this node's pod of the network add-on that writes it.",
+        )
     };
     Ok(Cni { faults: vec![fault], is_elsewhere, ..Cni::default() })
 }
@@ -164,6 +195,7 @@ fn without_config(root: &Root, known: &Facts, places: &Places) -> Result<Cni, Ga
 fn awaits_network(root: &Root, known: &Facts, places: &Places) -> Result<bool, Gap> {
     let kubeconfig = known.kubelet.get()?.kubeconfig.as_deref();
     let has_joined = kubeconfig.is_some_and(|path| root.exists(path) == Ok(true));
-    let mut signs = places.plugins.iter().map(String::as_str).chain(cni::USUAL_PLUGINS).chain([RESULTS]);
+    let mut signs =
+        places.plugins.iter().map(String::as_str).chain(cni::USUAL_PLUGINS).chain([RESULTS]);
     Ok(has_joined && signs.any(|directory| has_entries(root, directory)))
 }

@@ -19,7 +19,9 @@ impl Runtime {
     /// `None` if it does not serve CRI.
     pub async fn greet(channel: Channel) -> anyhow::Result<Option<Self>> {
         for api in ["runtime.v1", "runtime.v1alpha2"] {
-            if let Some(version) = channel.call(&format!("{api}.RuntimeService/Version"), ()).await? {
+            if let Some(version) =
+                channel.call(&format!("{api}.RuntimeService/Version"), ()).await?
+            {
                 return Ok(Some(Self { channel, api, version }));
             }
         }
@@ -31,7 +33,8 @@ impl Runtime {
         let status: Option<StatusResponse> =
             self.channel.call(&method("Status"), StatusRequest { verbose: true }).await?;
         let status = status.unwrap_or_default();
-        let told: Option<RuntimeConfigResponse> = self.channel.call(&method("RuntimeConfig"), ()).await?;
+        let told: Option<RuntimeConfigResponse> =
+            self.channel.call(&method("RuntimeConfig"), ()).await?;
         let told = told.and_then(|told| told.linux).map(|linux| linux.cgroup_driver == 0);
         let conditions = status.status.unwrap_or_default().conditions;
         let unmet = |kind| {

@@ -31,14 +31,19 @@ impl Channel {
     }
 
     /// `None` if the server has no such method. An error does not quote the server.
-    pub async fn call<T: Message + Default>(&self, method: &str, message: impl Message) -> anyhow::Result<Option<T>> {
+    pub async fn call<T: Message + Default>(
+        &self,
+        method: &str,
+        message: impl Message,
+    ) -> anyhow::Result<Option<T>> {
         let request = Request::post(format!("http://localhost/{method}"))
             .header("content-type", "application/grpc")
             .header("te", "trailers");
         let mut frame = vec![0];
         frame.extend(u32::try_from(message.encoded_len())?.to_be_bytes());
         message.encode(&mut frame)?;
-        let (response, mut stream) = self.sender.clone().ready().await?.send_request(request.body(())?, false)?;
+        let (response, mut stream) =
+            self.sender.clone().ready().await?.send_request(request.body(())?, false)?;
         // A server may answer, and close the stream, before it has the message.
         stream.send_data(frame.into(), true).ok();
         let (head, mut body) = response.await?.into_parts();

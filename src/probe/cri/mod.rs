@@ -44,11 +44,12 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Cri, Gap> {
     let config = known.runtime_config.known();
     let state = match config.and_then(by_processes) {
         Some(state) => Ok(state),
-        None => timeout_at(deadline, ask(context, &socket, config))
-            .await
-            .unwrap_or_else(|_| Err(Gap::unknown(format!("the runtime gives no answer on {socket} in time")))),
+        None => timeout_at(deadline, ask(context, &socket, config)).await.unwrap_or_else(|_| {
+            Err(Gap::unknown(format!("the runtime gives no answer on {socket} in time")))
+        }),
     };
-    let is_amiss = !matches!(state, Ok(State::Answers(_) | State::Runs | State::NoCri | State::Frozen { .. }));
+    let is_amiss =
+        !matches!(state, Ok(State::Answers(_) | State::Runs | State::NoCri | State::Frozen { .. }));
     if is_amiss && is_starting && context.daemon {
         return Err(Gap::skip("the runtime is starting"));
     }
@@ -57,10 +58,13 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Cri, Gap> {
 
 fn target(root: &Root, known: &Facts) -> Result<Target, Gap> {
     let is_within = |span, time: SystemTime| time.elapsed().is_ok_and(|age| age < span);
-    let is_younger = |span, pid: u32| procfs::start_time(root, &pid.to_string()).is_some_and(|time| is_within(span, time));
+    let is_younger = |span, pid: u32| {
+        procfs::start_time(root, &pid.to_string()).is_some_and(|time| is_within(span, time))
+    };
     if runtime::is_embedded(known)? {
         let launcher = known.kubelet.get()?.running.get()?.as_ref();
-        let launcher = launcher.ok_or_else(|| Gap::skip("the runtime starts with the kubelet, which is down"))?;
+        let launcher = launcher
+            .ok_or_else(|| Gap::skip("the runtime starts with the kubelet, which is down"))?;
         let socket = runtime_config::embedded_socket(root, known)?;
         return Ok(Target { socket, is_starting: is_younger(BOOT, launcher.pid) });
     }
@@ -75,10 +79,12 @@ fn target(root: &Root, known: &Facts) -> Result<Target, Gap> {
     {
         config.engine.socket().clone_into(&mut socket);
     }
-    let mut processes = config.iter().flat_map(|it| &it.services).filter_map(|it| it.process.known()?.as_ref());
+    let mut processes =
+        config.iter().flat_map(|it| &it.services).filter_map(|it| it.process.known()?.as_ref());
     // Its directory under /run stays when it ends, so without one it has yet to start.
     let has_run = root.exists(socket.rsplit_once('/').map_or("/run", |(home, _)| home))?;
-    let is_starting = processes.any(|process| is_within(START, process.started)) || !has_run && is_younger(BOOT, 1);
+    let is_starting = processes.any(|process| is_within(START, process.started))
+        || !has_run && is_younger(BOOT, 1);
     Ok(Target { socket, is_starting })
 }
 
@@ -87,22 +93,33 @@ fn by_processes(config: &RuntimeConfig) -> Option<State> {
     let uses_docker = matches!(config.engine, Engine::Docker | Engine::CriDockerd);
     for service in config.services.iter().rev() {
         match &service.process {
-            Fact::Known(Some(process)) if process.is_stopped => return Some(State::Frozen { pid: process.pid }),
-            Fact::Known(None) if uses_docker => return Some(State::Down { unit: Some(service.unit.clone()) }),
+            Fact::Known(Some(process)) if process.is_stopped => {
+                return Some(State::Frozen { pid: process.pid });
+            }
+            Fact::Known(None) if uses_docker => {
+                return Some(State::Down { unit: Some(service.unit.clone()) });
+            }
             _ => {}
         }
     }
     (config.engine == Engine::Docker).then_some(State::Runs)
 }
 
-async fn ask(context: &Context, socket: &str, config: Option<&RuntimeConfig>) -> Result<State, Gap> {
+async fn ask(
+    context: &Context,
+    socket: &str,
+    config: Option<&RuntimeConfig>,
+) -> Result<State, Gap> {
     let path = context.root.live()?.socket(socket);
     // Long enough for `systemctl restart` to bring it back.
-    let patience = (Instant::now() + context.share(10).min(RETRY * 10)).min(context.network_deadline() - RETRY * 2);
+    let patience = (Instant::now() + context.share(10).min(RETRY * 10))
+        .min(context.network_deadline() - RETRY * 2);
     let channel = loop {
         match grpc::Channel::open(&path).await {
             Ok(channel) => break channel,
-            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+            Err(error)
+                if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
+            {
                 return Err(Gap::unknown(format!("cannot connect to {socket}: {error}")));
             }
             Err(_) if Instant::now() < patience => sleep(RETRY).await,
@@ -112,8 +129,11 @@ async fn ask(context: &Context, socket: &str, config: Option<&RuntimeConfig>) ->
             }
         }
     };
-    let unknown = |error: anyhow::Error| Gap::unknown(format!("cannot ask the runtime on {socket}: {error}"));
-    let Some(runtime) = ask::Runtime::greet(channel).await.map_err(unknown)? else { return Ok(State::NoCri) };
+    let unknown =
+        |error: anyhow::Error| Gap::unknown(format!("cannot ask the runtime on {socket}: {error}"));
+    let Some(runtime) = ask::Runtime::greet(channel).await.map_err(unknown)? else {
+        return Ok(State::NoCri);
+    };
     let answers = runtime.answers().await.map_err(unknown)?;
     let unresolved_registry = match config {
         Some(config) => unresolved_registry(context, &runtime, config).await,
@@ -123,7 +143,11 @@ async fn ask(context: &Context, socket: &str, config: Option<&RuntimeConfig>) ->
 }
 
 /// Only a name that is known not to exist counts: a pull may get through where a look-up is slow.
-async fn unresolved_registry(context: &Context, runtime: &ask::Runtime, config: &RuntimeConfig) -> Option<String> {
+async fn unresolved_registry(
+    context: &Context,
+    runtime: &ask::Runtime,
+    config: &RuntimeConfig,
+) -> Option<String> {
     let image = &config.setup.known()?.sandbox_image.as_ref()?.value;
     if !config.pulls_directly || !config.lacks_images && !runtime.lacks_image(image).await.ok()? {
         return None;

@@ -22,12 +22,16 @@ use crate::{
 pub fn read(root: &Root, known: &Facts) -> Result<Proxy, Gap> {
     let (kubelet, platform) = (known.kubelet.get()?, known.platform()?);
     if platform.kubelet.own_runtime.is_some() {
-        return Err(Gap::skip(format!("{} adds the cluster's networks to NO_PROXY", platform.title)));
+        return Err(Gap::skip(format!(
+            "{} adds the cluster's networks to NO_PROXY",
+            platform.title
+        )));
     }
     kubelet.next.get()?;
     let unit = known.installation.get()?.kubelet_unit()?;
     let installed = unit.installed.as_ref().ok_or_else(|| Gap::skip("the kubelet has no unit"))?;
-    let start = &mut StartContext::new(root, Gap::blocked("kubelet.args", "the kubelet cannot start"))?;
+    let start =
+        &mut StartContext::new(root, Gap::blocked("kubelet.args", "the kubelet cannot start"))?;
     let service = systemd::service(start, &unit.name, installed)?;
     Ok(Proxy {
         kubelet: HttpsProxy::of(&systemd::environment(start, &service)?),
@@ -39,9 +43,11 @@ pub fn read(root: &Root, known: &Facts) -> Result<Proxy, Gap> {
 /// Other checks report a kubeconfig that cannot be used.
 fn api_server(root: &Root, kubelet: &Kubelet) -> Option<Server> {
     let tree = yaml::parse(&root.read(kubelet.kubeconfig.as_ref()?, Watch::No).ok()?.bytes).ok()?;
-    let cluster = kubeconfig::current(&tree, "cluster").filter(|it| it.get("proxy-url").is_none())?;
+    let cluster =
+        kubeconfig::current(&tree, "cluster").filter(|it| it.get("proxy-url").is_none())?;
     let url: Uri = cluster.get("server")?.as_str()?.parse().ok()?;
-    let server = Server { host: http::host(&url).to_lowercase(), port: url.port_u16().unwrap_or(443) };
+    let server =
+        Server { host: http::host(&url).to_lowercase(), port: url.port_u16().unwrap_or(443) };
     (url.scheme_str() == Some("https")).then_some(server)
 }
 

@@ -20,12 +20,15 @@ pub fn setup(files: &mut Files, start: &Start) -> Result<Setup, Gap> {
         Ok(command) => command,
         Err(fault) => return Ok(Setup::stopped_by(fault)),
     };
-    let build = start.release.as_ref().map(|it| Build { release: it.version, debian: it.is_debian });
+    let build =
+        start.release.as_ref().map(|it| Build { release: it.version, debian: it.is_debian });
     let mut setup = likeliest(build, |build| {
         let loaded = load(files, build, &command)?;
         Ok(containerd::start(build, &command, &loaded))
     })?;
-    if !start.programs.are_shown && files.root.exists(&absolute(&command.config().value)) == Ok(false) {
+    if !start.programs.are_shown
+        && files.root.exists(&absolute(&command.config().value)) == Ok(false)
+    {
         // A copy with neither the program nor its config has left both out.
         setup.driver = None;
     }
@@ -42,7 +45,8 @@ pub fn likeliest(
     for build in build.as_ref().map_or(&any[..], std::slice::from_ref) {
         setups.push(Stop::settled(start(*build))?);
     }
-    let harm = |setup: &Setup| std::cmp::Reverse(setup.worst().map_or(Effect::Risk, |it| it.effect));
+    let harm =
+        |setup: &Setup| std::cmp::Reverse(setup.worst().map_or(Effect::Risk, |it| it.effect));
     Ok(setups.into_iter().min_by_key(harm).unwrap_or_default())
 }
 
@@ -53,7 +57,8 @@ fn load(files: &mut Files, build: Build, command: &Command) -> Result<Vec<Config
         named_at: Option<Origin>,
     }
     let named_at = command.named_config().map(|named| named.origin);
-    let mut pending = VecDeque::from([Pending { path: absolute(&command.config().value), named_at }]);
+    let mut pending =
+        VecDeque::from([Pending { path: absolute(&command.config().value), named_at }]);
     let (mut seen, mut loaded) = (BTreeSet::new(), Vec::new());
     while let Some(Pending { path, named_at }) = pending.pop_front() {
         if !seen.insert(path.clone()) {
@@ -63,8 +68,14 @@ fn load(files: &mut Files, build: Build, command: &Command) -> Result<Vec<Config
         let file = ConfigFile::parse(build, &path, &file.bytes)??;
         for Located { value, origin } in file.imports() {
             let target = import_path(build, &path, &value);
-            let paths = if value.contains('*') { systemd::matches(files.root, &target, true)? } else { vec![target] };
-            pending.extend(paths.into_iter().map(|path| Pending { path, named_at: Some(origin.clone()) }));
+            let paths = if value.contains('*') {
+                systemd::matches(files.root, &target, true)?
+            } else {
+                vec![target]
+            };
+            pending.extend(
+                paths.into_iter().map(|path| Pending { path, named_at: Some(origin.clone()) }),
+            );
             if pending.len() > MAX_FILES {
                 return Err(Gap::past_limit(&path, "it has too many imports").into());
             }
@@ -78,12 +89,18 @@ fn load(files: &mut Files, build: Build, command: &Command) -> Result<Vec<Config
 pub fn images(root: &Root, config: &mut RuntimeConfig, setup: &mut Setup) {
     let Some((home, image)) = setup.root.as_ref().zip(setup.sandbox_image.as_ref()) else { return };
     let database = root.metadata(&format!("{}/{DATABASE}", absolute(&home.value)));
-    config.lacks_images = root.is_live() && database.map_or_else(|error| error.is_fault(), |meta| meta.len() == 0);
+    config.lacks_images =
+        root.is_live() && database.map_or_else(|error| error.is_fault(), |meta| meta.len() == 0);
     let registry = image::registry(&image.value).to_owned();
     let mut mirrored = setup.mirrored.clone();
     for directory in setup.registry_directories.iter().map(|directory| absolute(directory)) {
-        for host in root.list(&directory, "", Watch::Wake).unwrap_or_default().into_iter().take(MAX_FILES) {
-            let Ok(file) = root.read(&format!("{directory}/{host}/hosts.toml"), Format::Toml) else { continue };
+        for host in
+            root.list(&directory, "", Watch::Wake).unwrap_or_default().into_iter().take(MAX_FILES)
+        {
+            let Ok(file) = root.read(&format!("{directory}/{host}/hosts.toml"), Format::Toml)
+            else {
+                continue;
+            };
             // containerd logs that, and turns to the registry itself.
             match parse_toml(Effect::Risk, &file.path, &file.bytes) {
                 Ok(Ok(_)) => mirrored.push(host),
@@ -92,6 +109,7 @@ pub fn images(root: &Root, config: &mut RuntimeConfig, setup: &mut Setup) {
             }
         }
     }
-    let has_mirror = mirrored.iter().any(|host| [&registry, "*", "_default"].contains(&host.as_str()));
+    let has_mirror =
+        mirrored.iter().any(|host| [&registry, "*", "_default"].contains(&host.as_str()));
     config.pulls_directly = !has_mirror && config.https_proxy.known().is_some_and(Option::is_none);
 }

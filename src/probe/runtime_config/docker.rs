@@ -5,7 +5,9 @@ use crate::{
     facts::Facts,
     model::{
         Gap,
-        runtime::{BOM, Effect, Engine, Setup, absolute, cni::Places, docker, flags::Flags, parse_json},
+        runtime::{
+            BOM, Effect, Engine, Setup, absolute, cni::Places, docker, flags::Flags, parse_json,
+        },
     },
     syntax::{
         Format,
@@ -14,7 +16,12 @@ use crate::{
 };
 
 /// `starts` are cri-dockerd's, where there is one, and Docker's.
-pub fn setup(files: &mut Files, known: &Facts, starts: &[Start], has_cgroup_v2: Option<bool>) -> Result<Setup, Gap> {
+pub fn setup(
+    files: &mut Files,
+    known: &Facts,
+    starts: &[Start],
+    has_cgroup_v2: Option<bool>,
+) -> Result<Setup, Gap> {
     let Some(daemon) = starts.iter().find(|start| start.engine == Engine::Docker) else {
         return Err(Gap::blocked("runtime.service", "Docker is not installed"));
     };
@@ -44,7 +51,8 @@ fn network(known: &Facts, shim: &Start) -> Result<Option<Places>, Gap> {
     if shim.engine == Engine::CriDockerd {
         let flags = Flags::parse_any(shim.arguments.as_ref().map_err(Gap::clone)?);
         let plugin = flags.values(&["network-plugin"]).pop();
-        let places = || docker::network(&shim.inputs[shim.inputs.len() - 1], |name| flags.text(&[name]));
+        let places =
+            || docker::network(&shim.inputs[shim.inputs.len() - 1], |name| flags.text(&[name]));
         return Ok(plugin.is_none_or(|plugin| plugin.value == "cni").then(places));
     }
     let kubelet = known.kubelet.get()?;

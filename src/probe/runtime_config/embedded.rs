@@ -28,7 +28,10 @@ const TEMPLATES: [(&str, u32); 2] = [("config-v3.toml.tmpl", 3), ("config.toml.t
 /// That of cri-dockerd where the launcher was told to use Docker.
 pub fn socket(root: &Root, known: &Facts) -> Result<String, Gap> {
     let home = format!("/run{}", known.platform()?.kubelet.own_runtime.unwrap_or("/"));
-    let (own, docker) = (format!("{home}containerd/containerd.sock"), format!("{home}cri-dockerd/cri-dockerd.sock"));
+    let (own, docker) = (
+        format!("{home}containerd/containerd.sock"),
+        format!("{home}cri-dockerd/cri-dockerd.sock"),
+    );
     Ok(if root.exists(&docker)? { docker } else { own })
 }
 
@@ -37,11 +40,14 @@ pub fn read(root: &Root, known: &Facts) -> Result<RuntimeConfig, Gap> {
         return Err(Gap::skip("the kubelet's launcher starts its own runtime"));
     };
     let kubeconfig = known.kubelet.get()?.flag("kubeconfig")?;
-    let agent = kubeconfig.and_then(|flag| Some(flag.value.strip_suffix("/kubelet.kubeconfig")?.to_owned()));
+    let agent = kubeconfig
+        .and_then(|flag| Some(flag.value.strip_suffix("/kubelet.kubeconfig")?.to_owned()));
     let agent = agent.unwrap_or(format!("/var/lib/rancher/{product}/agent"));
     let mut files = Files { root, paths: Vec::new() };
-    let generated = root.read_optional(&format!("{agent}/etc/containerd/config.toml"), Watch::Wake)?;
-    let inputs = registries(&mut files, product).and_then(|()| template(&mut files, &agent, generated.as_ref()));
+    let generated =
+        root.read_optional(&format!("{agent}/etc/containerd/config.toml"), Watch::Wake)?;
+    let inputs = registries(&mut files, product)
+        .and_then(|()| template(&mut files, &agent, generated.as_ref()));
     // It puts its own programs in the search path.
     let programs = Programs { are_shown: root.is_complete(), ..Programs::default() };
     let setup = Stop::settled(inputs).map(|mut setup| {

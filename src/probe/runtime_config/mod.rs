@@ -35,7 +35,11 @@ const MAX_FILES: usize = 256;
 /// The start of a process is known to a tick, and a runtime takes longer to open a file.
 const SLACK: Duration = Duration::from_millis(30);
 
-pub async fn probe(context: &Context, known: &Facts, cache: &mut Cache) -> Result<RuntimeConfig, Gap> {
+pub async fn probe(
+    context: &Context,
+    known: &Facts,
+    cache: &mut Cache,
+) -> Result<RuntimeConfig, Gap> {
     let (known, before) = (known.clone(), cache.clone());
     let read = move |root: &Root| {
         let mut after = before.clone();
@@ -56,7 +60,9 @@ fn read(root: &Root, known: &Facts, cache: &mut Cache) -> Result<RuntimeConfig, 
     if runtime.masked || runtime.blank.is_some() {
         return Err(unusable);
     }
-    if let Some(engine) = runtime.name.and_then(Engine::named) && runtime.unit.is_some() {
+    if let Some(engine) = runtime.name.and_then(Engine::named)
+        && runtime.unit.is_some()
+    {
         return describe(root, known, engine, cache);
     }
     // A socket of any name is a runtime's if its config says so.
@@ -72,13 +78,20 @@ fn read(root: &Root, known: &Facts, cache: &mut Cache) -> Result<RuntimeConfig, 
     }
 }
 
-fn describe(root: &Root, known: &Facts, engine: Engine, cache: &mut Cache) -> Result<RuntimeConfig, Gap> {
+fn describe(
+    root: &Root,
+    known: &Facts,
+    engine: Engine,
+    cache: &mut Cache,
+) -> Result<RuntimeConfig, Gap> {
     let units = Units::new(root)?;
-    let unit = runtime::find(&units, engine)?.ok_or_else(|| Gap::unknown("the runtime's unit is gone"))?;
+    let unit =
+        runtime::find(&units, engine)?.ok_or_else(|| Gap::unknown("the runtime's unit is gone"))?;
     let mut starts = vec![Start::read(root, engine, unit, cache)?];
     if engine == Engine::CriDockerd {
         let docker = runtime::find(&units, Engine::Docker)?;
-        starts.extend(docker.map(|unit| Start::read(root, Engine::Docker, unit, cache)).transpose()?);
+        starts
+            .extend(docker.map(|unit| Start::read(root, Engine::Docker, unit, cache)).transpose()?);
     }
     let mut files = Files { root, paths: Vec::new() };
     let has_cgroup_v2 = has_cgroup_v2(root);
@@ -87,7 +100,9 @@ fn describe(root: &Root, known: &Facts, engine: Engine, cache: &mut Cache) -> Re
     let setup = match engine {
         Engine::Containerd => containerd::setup(&mut files, daemon),
         Engine::Crio => crio::setup(&mut files, daemon),
-        Engine::Docker | Engine::CriDockerd => docker::setup(&mut files, known, &starts, has_cgroup_v2),
+        Engine::Docker | Engine::CriDockerd => {
+            docker::setup(&mut files, known, &starts, has_cgroup_v2)
+        }
     };
     let mut config = RuntimeConfig {
         engine,
@@ -107,9 +122,9 @@ fn describe(root: &Root, known: &Facts, engine: Engine, cache: &mut Cache) -> Re
 
 /// Holds a setup against the node, and notes what follows from it.
 fn config_takes(config: &mut RuntimeConfig, root: &Root, known: &Facts, mut setup: Setup) -> Setup {
-
     config.directories = setup.root.iter().map(|root| absolute(&root.value)).collect();
-    config.serves_endpoint = known.runtime.known().and_then(|runtime| serves(root, &setup, runtime));
+    config.serves_endpoint =
+        known.runtime.known().and_then(|runtime| serves(root, &setup, runtime));
     if config.engine == Engine::Containerd {
         containerd::images(root, config, &mut setup);
     }
@@ -168,9 +183,16 @@ struct Files<'a> {
 
 impl Files<'_> {
     /// A file may be missing unless something names it.
-    fn read(&mut self, path: &str, format: Format, named_at: Option<&Origin>) -> Result<Option<File>, Stop> {
+    fn read(
+        &mut self,
+        path: &str,
+        format: Format,
+        named_at: Option<&Origin>,
+    ) -> Result<Option<File>, Stop> {
         if self.paths.len() > MAX_FILES {
-            return Err(Gap::past_limit(path, format!("it is one of over {MAX_FILES} files")).into());
+            return Err(
+                Gap::past_limit(path, format!("it is one of over {MAX_FILES} files")).into()
+            );
         }
         if !self.paths.iter().any(|known| known == path) {
             self.paths.push(path.to_owned());
@@ -181,7 +203,9 @@ impl Files<'_> {
             Err(error) if error.is_fault() => {
                 let origin = named_at.cloned().unwrap_or_else(|| Origin::file(path));
                 let fault = Fault::new("missing-file", Effect::Exits, &origin);
-                Err(fault.says(error.to_string(), "Restore that file, or correct what names it.").into())
+                Err(fault
+                    .says(error.to_string(), "Restore that file, or correct what names it.")
+                    .into())
             }
             Err(error) => Err(Gap::from(error).into()),
         }

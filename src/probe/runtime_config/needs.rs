@@ -62,14 +62,20 @@ impl Node<'_> {
         match thing {
             Thing::Program(name) => self.program(name),
             Thing::AnyProgram(names) => {
-                let lacks: Vec<_> = names.iter().map(|name| self.program(name)).collect::<Result<_, _>>()?;
+                let lacks: Vec<_> =
+                    names.iter().map(|name| self.program(name)).collect::<Result<_, _>>()?;
                 Ok(lacks.into_iter().reduce(|first, other| other.and(first)).flatten())
             }
             Thing::ProgramIn { name, directories } => self.plugin(name, directories),
             Thing::RecentPlugin { name, directories } => {
                 let mut paths = directories.iter().map(|directory| format!("{directory}/{name}"));
-                let Some(path) = paths.find(|path| root.metadata(path).is_ok()) else { return Ok(None) };
-                lack_if(programs::lacks_text(root, &path, CNI_1_1)?, "is too old for CNI version 1.1.0")
+                let Some(path) = paths.find(|path| root.metadata(path).is_ok()) else {
+                    return Ok(None);
+                };
+                lack_if(
+                    programs::lacks_text(root, &path, CNI_1_1)?,
+                    "is too old for CNI version 1.1.0",
+                )
             }
             Thing::File(path) => self.absence(path),
             Thing::JsonFile(path) => self.json(path),
@@ -180,7 +186,8 @@ impl Node<'_> {
 
     /// From the view of systemd, since nodevet's own is a sandbox's.
     fn mount(&self, path: &str) -> Result<Mount, Gap> {
-        let (table, real) = (self.root.read("/proc/1/mountinfo", Watch::No)?, self.root.resolve(path)?.path);
+        let (table, real) =
+            (self.root.read("/proc/1/mountinfo", Watch::No)?, self.root.resolve(path)?.path);
         let text = table.text();
         let mounts = text.lines().filter_map(|line| {
             let kind = line.split_once(" - ")?.1.split(' ').next()?.to_owned();
@@ -201,12 +208,17 @@ impl Node<'_> {
                 matches!(fields[..], [_, address, _, "0A"] if address.ends_with(&local))
             })
         };
-        if OTHERS_PORTS.contains(&port) && ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().any(listens) {
+        if OTHERS_PORTS.contains(&port)
+            && ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().any(listens)
+        {
             return lack_if(true, "has a port that is in use");
         }
         let Ok(address) = host.parse::<IpAddr>() else { return Ok(None) };
         let binds_any = procfs::text(self.root, "/proc/sys/net/ipv4/ip_nonlocal_bind");
-        if address.is_unspecified() || address.is_loopback() || binds_any.is_some_and(|on| on.trim() != "0") {
+        if address.is_unspecified()
+            || address.is_loopback()
+            || binds_any.is_some_and(|on| on.trim() != "0")
+        {
             return Ok(None);
         }
         lack_if(!interfaces::read(self.root).0?.contains(&address), "is no address of this node")
@@ -217,14 +229,17 @@ impl Node<'_> {
         const MAGIC: [u8; 4] = 0xED0C_DAED_u32.to_ne_bytes();
         let judged = self.root.with_file(path, |file, _| {
             let mut page = [0; 64];
-            let mut is_meta = |offset| file.read_exact_at(&mut page, offset).is_ok() && page[16..20] == MAGIC;
+            let mut is_meta =
+                |offset| file.read_exact_at(&mut page, offset).is_ok() && page[16..20] == MAGIC;
             let is_valid = [0, 4 << 10, 16 << 10, 64 << 10].into_iter().any(&mut is_meta);
             let page_size = u32::from_ne_bytes(page.as_chunks().0[6]);
             let pages = u64::from_ne_bytes(page.as_chunks().0[7]);
             // The file grows before its first pages say so.
             Ok(match file.metadata()?.len() {
                 0 => None,
-                _ if !is_valid && page == [0; 64] => Some("is empty but for zero bytes, or cut off"),
+                _ if !is_valid && page == [0; 64] => {
+                    Some("is empty but for zero bytes, or cut off")
+                }
                 _ if !is_valid => Some("is damaged"),
                 length => (length < pages.saturating_mul(page_size.into())).then_some("is cut off"),
             })
@@ -238,10 +253,12 @@ impl Node<'_> {
     /// Follows `ParsePluginName` in NRI's `pkg/api/plugin.go`.
     fn nri_plugins(&self, directory: &str) -> Lack {
         let is_misnamed = |name: &String| {
-            let is_program = programs::lack(self.root, name, &[directory.to_owned()], false) == Ok(None);
+            let is_program =
+                programs::lack(self.root, name, &[directory.to_owned()], false) == Ok(None);
             is_program && !matches!(name.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'-', ..])
         };
-        let found = self.root.list(directory, "", Watch::No)?.into_iter().take(MAX_NEEDS).find(is_misnamed);
+        let found =
+            self.root.list(directory, "", Watch::No)?.into_iter().take(MAX_NEEDS).find(is_misnamed);
         Ok(found.map(|name| format!("holds `{}`, which is not named as a plugin", shown(&name))))
     }
 
@@ -252,7 +269,8 @@ impl Node<'_> {
             return Ok(None);
         }
         let kernel = procfs::text(root, "/proc/sys/kernel/osrelease").unwrap_or_default();
-        let list = |kind| procfs::text(root, &format!("/lib/modules/{}/modules.{kind}", kernel.trim()));
+        let list =
+            |kind| procfs::text(root, &format!("/lib/modules/{}/modules.{kind}", kernel.trim()));
         let mut lists = ["dep", "builtin", "alias"].into_iter().filter_map(list).peekable();
         let names = |list: String| {
             let list = list.replace('-', "_");
@@ -265,7 +283,8 @@ impl Node<'_> {
         let addresses = self.root.live()?.addresses()?;
         let ipv4 = || addresses.iter().filter(|(_, address)| address.is_ipv4());
         let has_it = ipv4().any(|(interface, address)| interface == name && *address == gateway);
-        let is_device = |interface| self.root.exists(&format!("/sys/class/net/{interface}/device")) == Ok(true);
+        let is_device =
+            |interface| self.root.exists(&format!("/sys/class/net/{interface}/device")) == Ok(true);
         Ok(ipv4().find_map(|(interface, address)| {
             let is_in_the_way = if interface == name {
                 !has_it && !replaces

@@ -13,7 +13,11 @@ use object::{
 };
 
 use crate::{
-    model::{Gap, path::file_name, runtime::{blankness, shown}},
+    model::{
+        Gap,
+        path::file_name,
+        runtime::{blankness, shown},
+    },
     root::{Root, Watch},
 };
 
@@ -22,16 +26,24 @@ const MAX_SEARCHED: u64 = 32 << 20;
 
 /// Why no program of this name in these directories can be run, to follow its name in a sentence.
 /// `exec.LookPath` passes over a file that is not executable, and libcni does not.
-pub fn lack(root: &Root, name: &str, directories: &[String], passes_over: bool) -> Result<Option<String>, Gap> {
+pub fn lack(
+    root: &Root,
+    name: &str,
+    directories: &[String],
+    passes_over: bool,
+) -> Result<Option<String>, Gap> {
     let mut passed = None;
-    for path in directories.iter().map(|directory| format!("{}/{name}", directory.trim_end_matches('/'))) {
+    for path in
+        directories.iter().map(|directory| format!("{}/{name}", directory.trim_end_matches('/')))
+    {
         let meta = match root.metadata(&path) {
             Ok(meta) if meta.is_file() => meta,
             Err(error) if error.hides_text() => return Err(error.into()),
             _ => continue,
         };
         root.watch(&path, Watch::Wake);
-        let place = if name.contains('/') { String::new() } else { format!("at {} ", shown(&path)) };
+        let place =
+            if name.contains('/') { String::new() } else { format!("at {} ", shown(&path)) };
         if meta.mode() & 0o111 != 0 {
             return Ok(damage(root, &path)?.map(|damage| format!("{place}{damage}")));
         }
@@ -77,8 +89,11 @@ fn elf_damage(file: fs::File, length: u64, is_this_machine: bool) -> Option<&'st
         if is_this_machine && header.e_machine(endian) != own {
             return Ok(Some("is built for another architecture"));
         }
-        let mut ranges = header.program_headers(endian, file)?.iter().map(|it| it.file_range(endian));
-        Ok(ranges.any(|(offset, size)| offset.saturating_add(size) > length).then_some("is cut off"))
+        let mut ranges =
+            header.program_headers(endian, file)?.iter().map(|it| it.file_range(endian));
+        Ok(ranges
+            .any(|(offset, size)| offset.saturating_add(size) > length)
+            .then_some("is cut off"))
     };
     judge().unwrap_or_else(|_: object::Error| Some("is cut off"))
 }

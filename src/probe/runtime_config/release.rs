@@ -32,7 +32,11 @@ pub struct Release {
 
 impl Release {
     fn of(text: &str, path: &str) -> Option<Self> {
-        Some(Self { version: release(text)?, is_debian: text.contains("~ds") || text.contains("+ds"), origin: Origin::file(path) })
+        Some(Self {
+            version: release(text)?,
+            is_debian: text.contains("~ds") || text.contains("+ds"),
+            origin: Origin::file(path),
+        })
     }
 
     pub fn located(&self) -> Located<Version> {
@@ -52,7 +56,12 @@ struct Known {
 }
 
 impl Cache {
-    pub(super) fn release(&mut self, root: &Root, engine: Engine, program: &str) -> Option<Release> {
+    pub(super) fn release(
+        &mut self,
+        root: &Root,
+        engine: Engine,
+        program: &str,
+    ) -> Option<Release> {
         let stamp = Stamp::of(root, [program, DPKG]);
         if let Some(known) = self.0.iter().find(|it| it.program == program && it.stamp == stamp) {
             return known.release.clone();
@@ -60,7 +69,9 @@ impl Cache {
         // CRI-O's is a constant, which leaves no such trace.
         let read = |file, _| Ok(if engine == Engine::Crio { None } else { in_binary(file) });
         let own = root.with_file(program, read).ok().flatten();
-        let release = own.and_then(|text| Release::of(&text, program)).or_else(|| packaged(root, engine, program));
+        let release = own
+            .and_then(|text| Release::of(&text, program))
+            .or_else(|| packaged(root, engine, program));
         self.0.truncate(3);
         self.0.insert(0, Known { program: program.to_owned(), stamp, release: release.clone() });
         release
@@ -76,19 +87,22 @@ fn in_binary(file: fs::File) -> Option<String> {
     let sections = header.sections(endian, file).ok()?;
     let (_, text) = sections.section_by_name(endian, b".rodata")?;
     let (_, data) = sections.section_by_name(endian, b".data")?;
-    let data = file.read_bytes_at(data.sh_offset(endian), data.sh_size(endian).min(MAX_DATA)).ok()?;
+    let data =
+        file.read_bytes_at(data.sh_offset(endian), data.sh_size(endian).min(MAX_DATA)).ok()?;
     let number = if header.is_big_endian() { u64::from_be_bytes } else { u64::from_le_bytes };
     let words = Vec::from_iter(data.as_chunks().0.iter().copied().map(number));
     let mut strings = Vec::from_iter(words.windows(2).filter_map(|header| {
         let place = header[0].wrapping_sub(text.sh_addr(endian));
-        (place < text.sh_size(endian) && (5..=64).contains(&header[1])).then(|| place..place + header[1])
+        (place < text.sh_size(endian) && (5..=64).contains(&header[1]))
+            .then(|| place..place + header[1])
     }));
     strings.sort_unstable_by_key(|string| std::cmp::Reverse(string.start));
     strings.into_iter().take(MAX_TRIES).find_map(|string| {
         let offset = text.sh_offset(endian).checked_add(string.start)?;
         let bytes = file.read_bytes_at(offset, string.end - string.start + 1).ok()?;
         let text = str::from_utf8(bytes.strip_suffix(b"\0")?).ok()?;
-        let is_version = text.matches('.').count() >= 2 && !text.contains(':') && release(text).is_some();
+        let is_version =
+            text.matches('.').count() >= 2 && !text.contains(':') && release(text).is_some();
         is_version.then(|| text.to_owned())
     })
 }
@@ -101,14 +115,19 @@ fn packaged(root: &Root, engine: Engine, program: &str) -> Option<Release> {
     let in_dpkg = |package: &str| {
         let field = |key| package.lines().find_map(|line| line.strip_prefix(key));
         let is_it = engine.packages().contains(&field("Package: ")?);
-        if is_it && field("Status: ")?.ends_with(" installed") { Release::of(field("Version: ")?, DPKG) } else { None }
+        if is_it && field("Status: ")?.ends_with(" installed") {
+            Release::of(field("Version: ")?, DPKG)
+        } else {
+            None
+        }
     };
     if let Some(status) = procfs::text(root, DPKG) {
         return status.split("\n\n").find_map(in_dpkg);
     }
     ["/installed-debs", "/installed-rpms"].into_iter().find_map(|list| {
         procfs::text(root, list)?.lines().find_map(|line| {
-            let line = line.strip_prefix("ii").or(line.strip_prefix("hi")).unwrap_or(line).trim_start();
+            let line =
+                line.strip_prefix("ii").or(line.strip_prefix("hi")).unwrap_or(line).trim_start();
             engine.packages().iter().find_map(|name| {
                 let rest = line.strip_prefix(name)?.strip_prefix([' ', '-'])?;
                 Release::of(rest.split_whitespace().next()?, list)

@@ -45,7 +45,12 @@ pub struct Start<'a> {
 }
 
 impl<'a> Start<'a> {
-    pub fn read(root: &'a Root, engine: Engine, unit: Unit, cache: &mut Cache) -> Result<Self, Gap> {
+    pub fn read(
+        root: &'a Root,
+        engine: Engine,
+        unit: Unit,
+        cache: &mut Cache,
+    ) -> Result<Self, Gap> {
         let blocked = Gap::blocked("runtime.service", format!("{} cannot start", unit.name));
         let mut start = Self {
             context: StartContext::new(root, blocked)?,
@@ -91,7 +96,8 @@ impl<'a> Start<'a> {
             // A program in front, such as `env`, may set another.
             search_path: if at == 0 { search_path(&environment) } else { Vec::new() },
             home: beside(&program, "").trim_end_matches('/').to_owned(),
-            are_shown: root.is_complete() || root.would_hold(&program) && self.context.has(&program),
+            are_shown: root.is_complete()
+                || root.would_hold(&program) && self.context.has(&program),
         };
         self.go_runtime(&environment);
         if let Ok(Some(damage)) = programs::damage(root, &program) {
@@ -104,7 +110,8 @@ impl<'a> Start<'a> {
     /// The place of the daemon's binary among the words.
     fn locate(&mut self, words: &[Word]) -> Result<usize, Gap> {
         let is_daemon = |word: &Word| {
-            self.engine.programs().contains(&file_name(&word.value)) && !word.value.contains([' ', '='])
+            self.engine.programs().contains(&file_name(&word.value))
+                && !word.value.contains([' ', '='])
         };
         let first = &words[0];
         let passes_on = ["env", "nice", "ionice", "taskset", "chrt", "numactl"];
@@ -119,7 +126,10 @@ impl<'a> Start<'a> {
             self.faults.push(fault.says(format!("ExecStart= runs {program}, and not {name}"), fix));
             return Err(self.context.flaws.blocked.clone());
         }
-        let reason = format!("cannot tell how {program} ({}) starts {name} without running it", first.origin);
+        let reason = format!(
+            "cannot tell how {program} ({}) starts {name} without running it",
+            first.origin
+        );
         Err(if self.context.root.is_complete() { Gap::Unknown(reason) } else { Gap::Skip(reason) })
     }
 
@@ -140,7 +150,10 @@ impl<'a> Start<'a> {
         let is_1 = self.release.as_ref().is_some_and(|release| release.version.major == 1);
         let may_ping = self.engine != Engine::Containerd || !is_1;
         let mut settings = unit::judge(&self.service, &writes, may_ping);
-        let programs = Programs { search_path: systemd::PATH.map(String::from).into(), ..self.programs.clone() };
+        let programs = Programs {
+            search_path: systemd::PATH.map(String::from).into(),
+            ..self.programs.clone()
+        };
         needs::settle(self.context.root, &programs, &mut settings);
         let starts_at_boot = self.starts_at_boot(known, config).into();
         settings.faults.extend(self.faults);
@@ -172,7 +185,9 @@ impl<'a> Start<'a> {
         // cri-dockerd's own unit may ask for Docker's.
         let is_asked_for = config.services.iter().any(|first| {
             procfs::text(self.context.root, &first.origin.path).is_some_and(|text| {
-                let mut pulls = text.lines().filter(|it| it.starts_with("Wants=") || it.starts_with("Requires="));
+                let mut pulls = text
+                    .lines()
+                    .filter(|it| it.starts_with("Wants=") || it.starts_with("Requires="));
                 pulls.any(|line| line.split([' ', '=']).any(|wanted| wanted == name))
             })
         });
@@ -194,9 +209,11 @@ fn process(root: &Root, engine: Engine, unit: &str) -> Result<Option<Process>, G
     let is_daemon = |name: &str| engine.programs().contains(&name.trim_end());
     let inspect = |pid: &str| {
         let status = procfs::text(root, &format!("/proc/{pid}/status"))?;
-        let field = |key| status.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default();
+        let field =
+            |key| status.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default();
         let (state, started) = (field("State:\t"), procfs::start_time(root, pid)?);
-        let process = Process { pid: pid.parse().ok()?, started, is_stopped: state.starts_with(['T', 't']) };
+        let process =
+            Process { pid: pid.parse().ok()?, started, is_stopped: state.starts_with(['T', 't']) };
         (is_daemon(field("Name:\t")) && !state.starts_with('Z')).then_some(process)
     };
     let members = ["", "/systemd", "/unified"].iter().find_map(|tree| {

@@ -73,7 +73,8 @@ fn ranges(plugin: &Plugin, ipam: &Node) -> Result<Vec<Range>, Fault> {
         }
         nodes.extend(set.items().iter().take(64));
     }
-    let from_runtime = field(plugin.node, "capabilities").is_some_and(|it| is_on(&it.node, "ipRanges"));
+    let from_runtime =
+        field(plugin.node, "capabilities").is_some_and(|it| is_on(&it.node, "ipRanges"));
     if nodes.is_empty() && !from_runtime {
         let fix = "Give this node's pod subnet as `subnet`.";
         return Err(network.fault(ipam.line, "host-local has no `subnet` and no `ranges`", fix));
@@ -82,7 +83,9 @@ fn ranges(plugin: &Plugin, ipam: &Node) -> Result<Vec<Range>, Fault> {
     for node in nodes.into_iter().take(64) {
         let range = range(network, node)?;
         let is_whole = |node| field(node, "rangeStart").or(field(node, "rangeEnd")).is_none();
-        let overlaps = |other: &Range| other.subnet.contains(&range.subnet) || range.subnet.contains(&other.subnet);
+        let overlaps = |other: &Range| {
+            other.subnet.contains(&range.subnet) || range.subnet.contains(&other.subnet)
+        };
         if is_whole(node) && ranges.iter().any(overlaps) {
             let problem = format!("the range {} overlaps another", range.subnet);
             return Err(network.fault(range.line, problem, "Remove one of the two."));
@@ -122,7 +125,11 @@ fn range(network: &Network, node: &Node) -> Result<Range, Fault> {
         && start >= end
     {
         let line = Network::line(node, "rangeEnd");
-        return Err(network.fault(line, "`rangeEnd` is not after `rangeStart`", "Widen the range."));
+        return Err(network.fault(
+            line,
+            "`rangeEnd` is not after `rangeStart`",
+            "Widen the range.",
+        ));
     }
     Ok(Range { subnet, gateway: address("gateway")?, line })
 }
@@ -142,7 +149,8 @@ fn routes(plugin: &Plugin, ipam: &Node, ranges: &[Range], is_first: bool) -> Res
             None if own.is_none() => continue,
             None => own.and_then(Range::gateway),
         };
-        let is_near = |via: IpAddr| ranges.is_empty() || ranges.iter().any(|it| it.subnet.contains(&via));
+        let is_near =
+            |via: IpAddr| ranges.is_empty() || ranges.iter().any(|it| it.subnet.contains(&via));
         if plugin.kind() == "bridge" && !via.is_some_and(is_near) {
             let problem = format!("the gateway of the route to {to} is not in the pods' subnet");
             return Err(network.fault(route.line, problem, "Correct the gateway, or remove it."));
@@ -163,7 +171,10 @@ fn bridge(plugin: &Plugin, ranges: &[Range], setup: &mut Setup) {
     if !is_on(node, "isGateway") && !is_on(node, "isDefaultGateway") {
         // A bridge of the operator's own may lead to a router.
         if name.starts_with("cni") && ranges.iter().all(|range| range.gateway.is_none()) {
-            let problem = format!("without `isGateway`, nothing gives {} the pods' gateway address", shown(name));
+            let problem = format!(
+                "without `isGateway`, nothing gives {} the pods' gateway address",
+                shown(name)
+            );
             let fault = plugin.fault("isGateway", problem, "Set \"isGateway\": true.");
             setup.faults.push(Fault { effect: Effect::NoPodsAfterBoot, ..fault });
         }

@@ -142,10 +142,19 @@ impl Network {
         let (tree, is_list) = (&self.tree, self.path.ends_with(".conflist"));
         let untyped = self.plugins.iter().find(|plugin| text(plugin, "type").is_none());
         let is_text = |key| tree.get(key).is_none_or(|node| node.as_str().is_some());
-        let (line, problem, fix) = if !is_list && untyped.is_some() && tree.get("plugins").is_some() {
-            (1, "it holds a list of plugins, which only a .conflist may", "Rename it to end in .conflist.")
+        let (line, problem, fix) = if !is_list && untyped.is_some() && tree.get("plugins").is_some()
+        {
+            (
+                1,
+                "it holds a list of plugins, which only a .conflist may",
+                "Rename it to end in .conflist.",
+            )
         } else if is_list && self.plugins.is_empty() && tree.get("type").is_some() {
-            (1, "it holds one plugin, and a .conflist needs `plugins`", "Rename it to end in .conf.")
+            (
+                1,
+                "it holds one plugin, and a .conflist needs `plugins`",
+                "Rename it to end in .conf.",
+            )
         } else if self.plugins.is_empty() {
             (Self::line(tree, "plugins"), "it lists no `plugins`", "List the network's plugins.")
         } else if let Some(plugin) = untyped {
@@ -196,7 +205,8 @@ impl Network {
         } else if version == "1.1.0"
             && let Some(kind) = kinds.find(|kind| plugin::is_reference(kind))
         {
-            let thing = Thing::RecentPlugin { name: kind.into(), directories: places.plugins.clone() };
+            let thing =
+                Thing::RecentPlugin { name: kind.into(), directories: places.plugins.clone() };
             setup.needs.push(self.fault(line, format!("the plugin `{kind}`"), fix).unless(thing));
         }
     }

@@ -59,7 +59,8 @@ impl Plugin<'_> {
         }
         setup.faults.extend(self.misplaced(gives_address).or_else(|| self.out_of_range()));
         if is_on(self.node, "ipMasq") && ["bridge", "ptp"].contains(&kind) {
-            let fault = self.fault("ipMasq", "iptables, which `ipMasq` needs,", "Install iptables.");
+            let fault =
+                self.fault("ipMasq", "iptables, which `ipMasq` needs,", "Install iptables.");
             setup.needs.push(fault.unless(Thing::AnyProgram(&["iptables", "nft"])));
         }
         if let Some(master) = text(self.node, "master").filter(|_| MAIN[2..].contains(&kind)) {
@@ -77,7 +78,8 @@ impl Plugin<'_> {
                 }
             }
             None if MAIN.contains(&kind) && gives_address && self.is_all_reference() => {
-                let problem = format!("`{kind}` has no `ipam` with a type, so a pod gets no address");
+                let problem =
+                    format!("`{kind}` has no `ipam` with a type, so a pod gets no address");
                 setup.faults.push(self.fault("ipam", problem, "Add it, such as host-local."));
             }
             _ => {}
@@ -91,11 +93,15 @@ impl Plugin<'_> {
 
     fn misplaced(&self, gives_address: bool) -> Option<Fault> {
         let (kind, plugins) = (self.kind(), &self.network.plugins);
-        let makes_interface = |plugin: &Node| text(plugin, "type").is_some_and(|it| MAIN.contains(&it));
+        let makes_interface =
+            |plugin: &Node| text(plugin, "type").is_some_and(|it| MAIN.contains(&it));
         let (problem, fix) = if self.index == 0 && CHAINED.contains(&kind) {
             ("comes first, and works only after a plugin that makes the interface", "Move it down.")
         } else if kind == "loopback" && plugins.len() == 1 && gives_address {
-            ("alone gives a pod no address", "Rename this file so that it sorts last, or remove it.")
+            (
+                "alone gives a pod no address",
+                "Rename this file so that it sorts last, or remove it.",
+            )
         } else if MAIN.contains(&kind) && plugins[..self.index].iter().any(makes_interface) {
             ("would make the pod's interface a second time", "Remove one of the two.")
         } else {
@@ -107,7 +113,8 @@ impl Plugin<'_> {
     fn out_of_range(&self) -> Option<Fault> {
         let (kind, node) = (self.kind(), self.node);
         let outside = |key, least, most| self.number(key).is_some_and(|it| it < least || it > most);
-        let not_among = |key, words: &[&str]| text(node, key).is_some_and(|it| !words.contains(&it));
+        let not_among =
+            |key, words: &[&str]| text(node, key).is_some_and(|it| !words.contains(&it));
         let is_lone = |rate, burst| self.number(rate).is_some() != self.number(burst).is_some();
         let bad_name = |name: &str| name.len() > 15 || name.contains(['/', ':', ' ']);
         let sysctls = field(node, "sysctl").map_or(&[][..], |entry| entry.node.entries());
