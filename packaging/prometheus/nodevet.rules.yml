@@ -72,7 +72,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} will not survive a kubelet restart, and fails {{ $labels.check }}"
+          summary: "{{ $labels.instance }} will not survive a restart of its kubelet or runtime, and fails {{ $labels.check }}"
           description: "Run `nodevet --check` there, and `nodevet explain {{ $labels.check }}`."
           runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetrestartunsafe
 
@@ -108,6 +108,15 @@ groups:
           summary: "The cluster of {{ $labels.instance }} fails {{ $labels.check }}"
           description: "Run `nodevet --check` there, and `nodevet explain {{ $labels.check }}`."
           runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetclusterfailing
+
+      - alert: NodevetCertificateExpiring
+        expr: nodevet_certificate_expiry_timestamp_seconds < time() + 30 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate {{ $labels.certificate }} on {{ $labels.instance }} ends at {{ $value | humanizeTimestamp }}"
+          description: "Run `nodevet --check` there, and `nodevet explain control-plane.certificates`."
+          runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetcertificateexpiring
 
       # The gauge counts waived files too. With all of them waived, the check is skipped.
       - alert: NodevetDrift

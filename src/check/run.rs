@@ -26,12 +26,23 @@ pub struct Checked {
     /// Why it was skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The check whose alarm it was skipped for.
+    #[serde(skip)]
+    pub blocked_by: Option<&'static str>,
+    /// `only` and `skip` leave it in.
+    #[serde(skip)]
+    pub selected: bool,
     pub findings: Vec<Finding>,
 }
 
 impl Checked {
     /// Applies the operator's severities and waivers to an outcome that is settled.
     pub fn new(id: &str, scope: Scope, outcome: Outcome, config: &Config, now: i64) -> Self {
+        let blocked_by = match outcome {
+            Err(Gap::Blocked { by, .. }) => Some(by),
+            _ => None,
+        };
+        let selected = Selection::of(id, config) == Selection::Selected;
         let (mut findings, mut reason) = match outcome {
             Ok(findings) => (findings, None),
             Err(Gap::Unknown(reason)) => (vec![Finding::unknown(When::Now, reason)], None),
@@ -45,7 +56,7 @@ impl Checked {
             reason = Some("its findings are waived".into());
         }
         let status = if reason.is_some() { Status::Skip } else { worst };
-        Self { id: id.to_owned(), scope, status, reason, findings }
+        Self { id: id.to_owned(), scope, status, reason, blocked_by, selected, findings }
     }
 }
 
@@ -66,7 +77,18 @@ pub fn run(facts: &Facts, config: &Config) -> Vec<Checked> {
     let theirs = config.expect.iter().map(|rule| {
         one(&rule.id(), Scope::Node, &expect::needs(rule), &|facts| expect::run(rule, facts))
     });
-    finish(ours.chain(theirs).collect(), config, facts.now)
+    let mut all = Vec::from_iter(ours.chain(theirs));
+    doubt_empty_copy(&mut all);
+    finish(all, config, facts.now)
+}
+
+/// Where nothing at all could be judged, the want of a kubelet's files proves nothing either.
+fn doubt_empty_copy(all: &mut [Ran]) {
+    if all.iter().all(|ran| matches!(ran.outcome, Err(Gap::Skip(_)))) {
+        for ran in all.iter_mut().filter(|ran| ran.id == "kubelet.args") {
+            ran.outcome = Err(Gap::unknown("this copy holds nothing that nodevet can judge"));
+        }
+    }
 }
 
 /// Checks of something other than a node, on which the config has no say.

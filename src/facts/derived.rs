@@ -1,6 +1,6 @@
 //! What follows from the facts of several topics.
 
-use super::Facts;
+use super::{Facts, kubelet::NameSource};
 use crate::{
     model::{
         Fact, Gap,
@@ -27,6 +27,19 @@ impl Facts {
     pub fn node_name(&self) -> Option<&str> {
         let name = self.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
         name.map(|name| name.name.as_str()).or_else(|| self.host.known()?.name())
+    }
+
+    /// Blocks advice that would settle the node into a name that it did not join under.
+    pub fn require_joined_name(&self) -> Result<(), Gap> {
+        let Some(kubelet) = self.kubelet.known() else { return Ok(()) };
+        match (kubelet.node_name.known(), kubelet.certified_name.known()) {
+            (Some(next), Some(Some(certified)))
+                if next.source == NameSource::Hostname && next.name != *certified =>
+            {
+                Err(Gap::blocked("kubelet.node-name", "the host has lost the node's name"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether the kubelet is known to be older than 1.`minor`.

@@ -12,9 +12,12 @@ use crate::{
 #[serde(transparent)]
 pub struct Installation {
     pub platform: &'static Platform,
-    /// `None` on a host with no sign of a kubelet.
+    /// `None` where nodevet finds no way in which a kubelet is started.
     #[serde(skip)]
     pub kubelet: Option<KubeletUnit>,
+    /// What shows that there is a kubelet all the same.
+    #[serde(skip)]
+    pub unread_kubelet: Option<Origin>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +33,13 @@ pub struct KubeletUnit {
 impl Installation {
     /// Skips on a host with no sign of a kubelet.
     pub fn kubelet_unit(&self) -> Result<&KubeletUnit, Gap> {
-        self.kubelet.as_ref().ok_or_else(|| Gap::skip("no kubelet is installed here"))
+        self.kubelet.as_ref().ok_or_else(|| match self.unread_kubelet {
+            Some(_) => Gap::blocked("kubelet.args", "the kubelet was not read"),
+            None => Gap::skip("no kubelet is installed here"),
+        })
+    }
+
+    pub fn has_sign_of_kubelet(&self) -> bool {
+        self.kubelet.is_some() || self.unread_kubelet.is_some()
     }
 }

@@ -27,3 +27,18 @@ pub const ALL: &[&Platform] = &[
 
 /// That of a node with none of the marks.
 pub const UNMARKED: &Platform = &generic::PLATFORM;
+
+/// What a kubelet leaves on a node, whatever starts it: its own files, then those of k0s, MicroK8s,
+/// Canonical Kubernetes and MicroShift.
+pub const SIGNS_OF_A_KUBELET: &[&str] = &[
+    "/etc/kubernetes/kubelet.conf",
+    "/var/lib/kubelet/config.yaml",
+    "/var/lib/kubelet/kubeconfig",
+    "/var/lib/kubelet/pki/kubelet-client-current.pem",
+    "/var/lib/kubelet/cpu_manager_state",
+    "/var/lib/k0s/kubelet.conf",
+    "/var/lib/k0s/kubelet",
+    "/var/snap/microk8s/current/args/kubelet",
+    "/var/snap/k8s/common/args/kubelet",
+    "/var/lib/microshift/resources/kubelet",
+];

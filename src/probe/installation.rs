@@ -85,6 +85,7 @@ impl Signs<'_> {
         Ok(found.into_iter().min_by_key(doubt).map(|(platform, name, unit)| Installation {
             platform,
             kubelet: Some(KubeletUnit { name: name.into(), installed: Some(unit), lost: None }),
+            unread_kubelet: None,
         }))
     }
 
@@ -93,7 +94,11 @@ impl Signs<'_> {
         let (root, platform) = (self.root, marked.unwrap_or(platform::UNMARKED));
         let process = if root.is_live() { process::scan(root)? } else { None };
         if marked.is_none() && process.is_none() {
-            return Ok(Installation { platform, kubelet: None });
+            return Ok(Installation {
+                platform,
+                kubelet: None,
+                unread_kubelet: self.other_sign()?,
+            });
         }
         let running =
             process.and_then(|process| Some((process::unit_of(root, process.pid)?, process.pid)));
@@ -112,6 +117,15 @@ impl Signs<'_> {
                 KubeletUnit { name: platform.kubelet.units[0].into(), installed: None, lost: proof }
             }
         };
-        Ok(Installation { platform, kubelet: Some(kubelet) })
+        Ok(Installation { platform, kubelet: Some(kubelet), unread_kubelet: None })
+    }
+
+    fn other_sign(&self) -> Result<Option<Origin>, Gap> {
+        for &path in platform::SIGNS_OF_A_KUBELET {
+            if self.root.exists(path)? {
+                return Ok(Some(Origin::file(path)));
+            }
+        }
+        Ok(None)
     }
 }

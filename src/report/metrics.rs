@@ -45,6 +45,11 @@ const PROBE_SUCCESS: Family = gauge(
 );
 const PROBE_DURATION: Family =
     gauge("nodevet_probe_duration_seconds", &["probe"], "How long the probe took in the last run.");
+const CERTIFICATE_EXPIRY: Family = gauge(
+    "nodevet_certificate_expiry_timestamp_seconds",
+    &["certificate"],
+    "When a certificate of this host's control plane ends.",
+);
 const DRIFTED_FILES: Family = gauge(
     "nodevet_drifted_files",
     &[],
@@ -76,6 +81,7 @@ pub const FAMILIES: &[Family] = &[
     RUNS,
     PROBE_SUCCESS,
     PROBE_DURATION,
+    CERTIFICATE_EXPIRY,
     DRIFTED_FILES,
     DRIFT_CHANGES,
     POLLING,

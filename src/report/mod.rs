@@ -25,7 +25,40 @@ pub struct Report {
     pub status: Status,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub verdict: BTreeMap<When, Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub checks: Vec<Checked>,
+}
+
+/// What the verdicts speak of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coverage {
+    Node,
+    /// There is no sign of a kubelet.
+    Host,
+    /// `only` leaves checks out.
+    Selected,
+}
+
+impl Coverage {
+    fn of(facts: &Facts, config: &Config) -> Self {
+        if !config.only.is_empty() {
+            Self::Selected
+        } else if facts.installation.known().is_some_and(|found| !found.has_sign_of_kubelet()) {
+            Self::Host
+        } else {
+            Self::Node
+        }
+    }
+
+    pub fn caveat(self) -> Option<&'static str> {
+        match self {
+            Self::Node => None,
+            Self::Host => Some("no kubelet was found, so only the host was judged"),
+            Self::Selected => Some("only the selected checks were judged"),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -38,7 +71,7 @@ pub enum Subject {
 impl Report {
     fn new(subject: Subject, checks: Vec<Checked>) -> Self {
         let status = checks.iter().map(|check| check.status).max().unwrap_or(Status::Skip);
-        Self { schema: 1, subject, status, verdict: BTreeMap::new(), checks }
+        Self { schema: 1, subject, status, verdict: BTreeMap::new(), coverage: None, checks }
     }
 
     pub fn of_node(facts: &Facts, config: &Config) -> Self {
@@ -48,6 +81,7 @@ impl Report {
         let upgrade = config.upgrade_to.map(|_| When::Upgrade);
         let events = [When::Now, When::Restart, When::Reboot].into_iter().chain(upgrade);
         report.verdict = events.map(|event| (event, report.verdict_by(event))).collect();
+        report.coverage = Some(Coverage::of(facts, config));
         report
     }
 
@@ -64,15 +98,23 @@ impl Report {
         biting.map(|f| f.status).fold(if looked { Status::Pass } else { Status::Skip }, Ord::max)
     }
 
-    pub fn is_of_cluster(&self, id: &str) -> bool {
-        self.checks.iter().any(|check| check.id == id && check.scope == Scope::Cluster)
+    fn scope_of(&self, id: &str) -> Option<Scope> {
+        self.checks.iter().find(|check| check.id == id).map(|check| check.scope)
     }
 
-    /// The findings that are not waived and not mere notes: the worst, then the soonest, first.
+    pub fn is_of_cluster(&self, id: &str) -> bool {
+        self.scope_of(id) == Some(Scope::Cluster)
+    }
+
+    /// The findings that are not waived and not mere notes: the worst, then the soonest, first,
+    /// and what may be a cause before what may be its symptom.
     pub fn alarms(&self) -> Vec<(&str, &Finding)> {
         let mut alarms = Vec::from_iter(self.findings());
         alarms.retain(|(_, finding)| finding.counts() && finding.status.is_alarm());
-        alarms.sort_by_key(|(_, finding)| (std::cmp::Reverse(finding.status), finding.when));
+        alarms.sort_by_key(|(id, finding)| {
+            let may_be_symptom = self.scope_of(id) == Some(Scope::AfterStart);
+            (std::cmp::Reverse(finding.status), finding.when, may_be_symptom)
+        });
         alarms
     }
 
@@ -86,10 +128,9 @@ impl Report {
         let alarms = self.alarms();
         let Some((id, finding)) = alarms.first() else {
             let passed = self.checks.iter().filter(|check| check.status == Status::Pass).count();
-            return format!(
-                "{passed} of {} checks passed, the rest do not apply",
-                self.checks.len()
-            );
+            let caveat = self.coverage.and_then(Coverage::caveat);
+            let rest = caveat.unwrap_or("the rest were skipped");
+            return format!("{passed} of {} checks passed; {rest}", self.checks.len());
         };
         let more =
             if alarms.len() > 1 { format!(", +{} more", alarms.len() - 1) } else { "".into() };

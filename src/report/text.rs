@@ -1,12 +1,12 @@
-//! For a tired person: problems first, passes folded into a line, the verdicts last.
+//! For a tired person: problems first, the rest counted in a line, the verdicts last.
 
 use std::collections::BTreeMap;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Report, Subject, printable};
+use super::{Coverage, Report, Subject, printable};
 use crate::{
-    check::{Finding, Status},
+    check::{Checked, Finding, Status},
     facts::When,
 };
 
@@ -31,8 +31,14 @@ pub fn render(report: &Report) -> String {
     for (id, note) in report.findings().filter(|(_, finding)| finding.status == Status::Pass) {
         out += &format!("{DIM}note{DIM:#} {id}: {}\n", printable(&note.message));
     }
-    out += &passes(report);
-    out += &skips(report);
+    out += &blocked(report);
+    out += &match report.coverage {
+        Some(Coverage::Node | Coverage::Host) => counts(report),
+        Some(Coverage::Selected) | None => passes(report) + &skips(report),
+    };
+    if let Some(caveat) = report.coverage.and_then(Coverage::caveat) {
+        out += &format!("{caveat}\n");
+    }
     out + "\n" + &verdicts(report)
 }
 
@@ -51,7 +57,7 @@ fn block(label: &str, id: &str, finding: &Finding) -> String {
     let when = match (finding.status, finding.when) {
         (Status::Unknown, When::Now) => "could not look",
         (_, When::Now) => "now",
-        (_, When::Restart) => "at the kubelet's next restart",
+        (_, When::Restart) => "at the next restart",
         (_, When::Reboot) => "at the next reboot",
         (_, When::Upgrade) => "at the upgrade",
     };
@@ -70,6 +76,32 @@ fn block(label: &str, id: &str, finding: &Finding) -> String {
     out + "\n"
 }
 
+/// One line for each fault that keeps other checks from their work.
+fn blocked(report: &Report) -> String {
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    for check in &report.checks {
+        if let Some(cause) = check.blocked_by {
+            by_cause.entry(cause).or_default().push(&*check.id);
+        }
+    }
+    let line = |(cause, ids): (_, Vec<_>)| {
+        let ids = if ids.len() > 4 { format!("{} checks", ids.len()) } else { ids.join(", ") };
+        format!("held up by {cause}: {ids}\n")
+    };
+    by_cause.into_iter().map(line).collect()
+}
+
+fn is_plain_skip(check: &&Checked) -> bool {
+    check.status == Status::Skip && check.blocked_by.is_none()
+}
+
+fn counts(report: &Report) -> String {
+    let passed = report.checks.iter().filter(|check| check.status == Status::Pass).count();
+    let skipped = report.checks.iter().filter(is_plain_skip).count();
+    let passed = painted(Status::Pass, &format!("{passed} passed"));
+    format!("{passed}, {skipped} skipped{DIM}; `--format json` says which, and why{DIM:#}\n")
+}
+
 fn passes(report: &Report) -> String {
     let passed = report.checks.iter().filter(|check| check.status == Status::Pass);
     let ids: Vec<_> = passed.map(|check| &*check.id).collect();
@@ -79,14 +111,10 @@ fn passes(report: &Report) -> String {
     format!("{}: {}\n", painted(Status::Pass, &format!("{} passed", ids.len())), ids.join(", "))
 }
 
-/// One line for each reason; just one in all where they would push problems off the screen.
+/// One line for each reason.
 fn skips(report: &Report) -> String {
-    let count = report.checks.iter().filter(|check| check.status == Status::Skip).count();
-    if count > 3 && report.status.is_alarm() {
-        return format!("{DIM}{count} skipped; `--format json` says why{DIM:#}\n");
-    }
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for check in &report.checks {
+    for check in report.checks.iter().filter(is_plain_skip).filter(|check| check.selected) {
         if let Some(reason) = &check.reason {
             by_reason.entry(printable(reason)).or_default().push(&*check.id);
         }

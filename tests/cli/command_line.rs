@@ -24,7 +24,7 @@ fn text_has_problems_first_and_verdicts_last() {
     let lines = Vec::from_iter(run.stdout.lines());
     assert_eq!(run.code, 1);
     assert_eq!(lines[0], "node1.example.test (kubeadm)");
-    assert_eq!(lines[2], "FAIL kubelet.args, at the kubelet's next restart");
+    assert_eq!(lines[2], "FAIL kubelet.args, at the next restart");
     assert_eq!(lines[4], "  in:  /etc/default/kubelet:1");
     assert_eq!(lines.last(), Some(&"now: pass   restart: fail   reboot: fail"));
     assert!(!run.stdout.contains('\x1b'));

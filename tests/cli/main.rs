@@ -19,3 +19,4 @@ mod only;
 mod registry;
 mod runtime;
 mod support;
+mod verdicts;

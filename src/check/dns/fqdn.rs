@@ -86,6 +86,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         }
         return Err(Gap::skip(format!("{why}, and nothing here needs it to resolve")));
     }
+    facts.require_joined_name()?;
     if lacking_domain(facts).is_some() {
         return Err(Gap::blocked("dns.search", format!("{why} without its domain")));
     }

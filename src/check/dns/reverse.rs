@@ -66,6 +66,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
                 || !decides && (names_agree(ptr, name) || is_made_up(ptr, *address))
         };
         if !names.iter().any(agrees) {
+            facts.require_joined_name()?;
             findings.push(Finding::warn(
                 if decides { When::Reboot } else { When::Now },
                 format!(

@@ -9,7 +9,7 @@ use crate::{
         dns::{Answer, Role, Server},
         host::{Host, Interface},
         installation::Installation,
-        kubelet::{Kubelet, Resolver},
+        kubelet::{Kubelet, NameSource, NodeName, Resolver},
     },
     model::{
         Fact,
@@ -55,7 +55,12 @@ fn host(servers: Vec<Server>) -> Facts {
     };
     Facts {
         live: true,
-        installation: Fact::Known(Installation { platform: UNMARKED, kubelet: None }).into(),
+        installation: Fact::Known(Installation {
+            platform: UNMARKED,
+            kubelet: None,
+            unread_kubelet: None,
+        })
+        .into(),
         host: Fact::Known(host).into(),
         dns: Fact::Known(dns).into(),
         ..Facts::default()
@@ -128,4 +133,18 @@ fn a_ptr_record_is_right_to_keep_the_static_name() {
     own.static_name = Fact::Known(Some(Located { value: "saved.test".into(), origin }));
     facts.host = Fact::Known(own).into();
     assert!(run(reverse::CHECK, &facts).unwrap().is_empty());
+}
+
+#[test]
+fn no_record_is_pointed_at_a_name_that_the_node_must_give_up() {
+    let pointers = [(ip(11), Answer::Found(vec!["joined.test".into()]))].into();
+    let mut facts = host(vec![Server { pointers, ..server(Answer::NoSuchName) }]);
+    let kubelet = Kubelet {
+        node_name: Fact::Known(NodeName { name: NAME.into(), source: NameSource::Hostname }),
+        certified_name: Fact::Known(Some("joined.test".into())),
+        ..Kubelet::default()
+    };
+    facts.kubelet = Fact::Known(kubelet).into();
+    let outcome = run(reverse::CHECK, &facts);
+    assert!(matches!(outcome, Err(Gap::Blocked { by: "kubelet.node-name", .. })), "{outcome:?}");
 }

@@ -8,6 +8,7 @@ use crate::{
         kubelet::{NameSource, NodeName},
     },
     model::{Gap, names::node_name_fault},
+    platform::Launcher,
     syntax::secret,
 };
 
@@ -75,19 +76,30 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         _ => return kubelet.certified_name.get().map(|_| Vec::new()),
     };
     let own = certified.filter(|own| own != name && node_name_fault(own).is_none());
-    Ok(vec![Finding { origin, ..Finding::fail(when, message, fix(own, source)) }])
+    let fix = fix(own, source, facts.platform()?.kubelet.launcher);
+    Ok(vec![Finding { origin, ..Finding::fail(when, message, fix) }])
 }
 
-fn fix(certified: Option<&str>, source: &NameSource) -> String {
+fn fix(certified: Option<&str>, source: &NameSource, launcher: Launcher) -> String {
     match (certified, source) {
         (Some(name), NameSource::Override(origin)) => {
             format!("Set the name at {origin} back to {name}.")
         }
         (Some(name), _) => format!(
-            "Run `hostnamectl set-hostname {}`, or keep the new hostname and give the kubelet \
-             that name as an override.",
-            shell_word(name)
+            "Run `hostnamectl set-hostname {}`, or keep the new hostname and {}.",
+            shell_word(name),
+            how_to_pin(name, launcher)
         ),
         (None, _) => "Choose a name of a-z, 0-9, `-` and `.`, and join the node under it.".into(),
+    }
+}
+
+fn how_to_pin(name: &str, launcher: Launcher) -> String {
+    match launcher {
+        Launcher::Direct => format!("give the kubelet `--hostname-override={name}`"),
+        Launcher::NodeConfig { path, .. } => format!("set `nodeName: {name}` in {path}"),
+        Launcher::Options { product } => {
+            format!("set `node-name: {name}` in /etc/rancher/{product}/config.yaml")
+        }
     }
 }

@@ -21,10 +21,10 @@ fn what_a_sosreport_leaves_out_is_not_missing_and_not_a_pass() {
     snapshot_findings!();
     let node = sosreport();
     let report = node.check();
-    for id in ["kubelet.args", "kubelet.swap", "kubelet.node-name", "dns.resolv-conf"] {
+    for id in ["kubelet.swap", "kubelet.node-name", "dns.resolv-conf"] {
         report.is(id, "skip");
     }
-    report.quiet_but(&[]);
+    report.has("kubelet.args unknown restart", "leaves out").quiet_but(&["kubelet.args"]);
     node.extra_args("--cloud-provider=aws");
     node.check().has(&format!("kubelet.cloud-provider fail restart {DEFAULTS}:1"), "aws");
 }

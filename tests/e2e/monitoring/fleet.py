@@ -22,6 +22,7 @@ from harness import PROJECT, SHIPPED, Prometheus, within
 
 STATUSES = ["pass", "warn", "fail", "unknown", "skip"]
 EVENTS = ["now", "restart", "reboot", "upgrade"]
+PROBES = 27
 # A node's fault, by its number in the hundred, and the alerts that it must raise.
 FAULTS = {
     "now": ["NodeFailing", "HoldReboot"],
@@ -36,6 +37,7 @@ FAULTS = {
     "odd": ["OddOneOut"],
     "original": ["DuplicateNodeName"],
     "clone": ["DuplicateNodeName"],
+    "certificate": ["CertificateExpiring"],
     "waiver": [],
 }
 # What each panel that counts nodes must show, for each hundred.
@@ -86,6 +88,11 @@ def page(node: int, checks: tuple[str, ...]) -> str:
         "drift_changes_total 0",
         "watch_polling 0",
     ]
+    for probe in range(PROBES):
+        lines.append(f'probe_success{{probe="p{probe}"}} {int((fault, probe) != ("unknown", 0))}')
+        lines.append(f'probe_duration_seconds{{probe="p{probe}"}} 0.001')
+    if fault == "certificate":
+        lines.append(f'certificate_expiry_timestamp_seconds{{certificate="apiserver"}} {time.time() + 86400}')
     return results(fault, checks) + "".join(f"nodevet_{line}\n" for line in lines)
 
 

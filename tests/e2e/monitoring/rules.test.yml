@@ -91,6 +91,19 @@ tests:
           - {labels: '{alertname="NodevetHoldReboot", instance="new"}', value: 1}
           - *held
 
+  - name: a certificate alerts from 30 days before its end until it is renewed
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_certificate_expiry_timestamp_seconds{instance="a", certificate="etcd-server"}', values: 2592600x39 31536000x20}
+      - {series: 'nodevet_build_info{instance="a"}', values: 1x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m, exp_samples: []}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="NodevetCertificateExpiring", instance="a"}', value: 1}
+      - {expr: *firing, eval_time: 45m, exp_samples: []}
+
   - name: an agent that is gone is noticed under any job, and a target that was removed is not
     interval: 1m
     input_series:

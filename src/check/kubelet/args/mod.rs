@@ -39,6 +39,11 @@ and line that it comes from.",
 };
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
+    if let Some(sign) = &facts.installation.get()?.unread_kubelet {
+        let message = "this host has a kubelet's files, and nodevet does not know what starts that \
+                       kubelet, so it was not judged";
+        return Ok(vec![Finding::unknown(When::Now, message).at(sign)]);
+    }
     let kubelet = facts.kubelet.get()?;
     let mut findings = service::judge(kubelet);
     let gaps = match &kubelet.next {
@@ -48,15 +53,11 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         }
         Fact::Missing(gap) => [Some(gap.clone()), None],
     };
-    let mut gaps = gaps.into_iter().flatten();
-    findings.extend(gaps.clone().filter_map(|gap| Finding::of_gap(When::Restart, gap)));
-    // What was seen is sound, which says nothing of the rest.
-    match gaps.next() {
-        Some(gap @ (Gap::Skip(_) | Gap::Blocked { .. }))
-            if !findings.iter().any(Finding::is_own_alarm) =>
-        {
-            Err(gap)
-        }
-        _ => Ok(findings),
-    }
+    // What was seen may be sound, which says nothing of what a copy leaves out.
+    let unread = gaps.into_iter().flatten().map(|gap| match gap {
+        Gap::Skip(why) => Gap::Unknown(why),
+        other => other,
+    });
+    findings.extend(unread.filter_map(|gap| Finding::of_gap(When::Restart, gap)));
+    Ok(findings)
 }
