@@ -1,6 +1,6 @@
 //! What can name the host at boot, `/etc/hostname` and NetworkManager apart.
 
-use super::{Os, cloud_init, systemd_release};
+use super::{COMMAND_LINE, Os, cloud_init, systemd_release};
 use crate::{
     model::{Gap, hostname::Inputs, names::is_placeholder},
     probe::systemd::units::Units,
@@ -8,7 +8,6 @@ use crate::{
     syntax::{Located, Origin, hostname},
 };
 
-pub const COMMAND_LINE: &str = "/proc/cmdline";
 /// Each names the host from its cloud's metadata.
 const PLATFORM_UNITS: [&str; 7] = [
     "afterburn-hostname.service",

@@ -3,7 +3,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Os, boot::COMMAND_LINE};
+use super::{COMMAND_LINE, Os};
 use crate::{
     model::{Gap, cloud_init::CloudInit},
     probe::systemd::units::Units,

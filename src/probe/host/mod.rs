@@ -18,6 +18,8 @@ use crate::{
     syntax::{Format, Located, hostname},
 };
 
+const COMMAND_LINE: &str = "/proc/cmdline";
+
 pub fn read(root: &Root, _: &Facts) -> Result<Host, Gap> {
     // The DNS probe reads these two, and drift covers them without it.
     root.watch("/etc/hosts", Format::Hosts);

@@ -16,15 +16,12 @@ use tokio::{
 use zbus::{Connection, Message, MessageStream, connection::Builder, message::Type};
 
 use super::{
-    running::{Observed, Peer, unless_gone, unseen},
+    running::{MANAGER, NAME, Observed, PROPERTIES, Peer, unless_gone, unseen},
     variant::Properties,
 };
 use crate::model::{Gap, nm::LiveState};
 
 pub const SYSTEM: &str = "/run/dbus/system_bus_socket";
-pub const NAME: &str = "org.freedesktop.NetworkManager";
-pub const MANAGER: &str = "/org/freedesktop/NetworkManager";
-pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 const BUS: &str = "org.freedesktop.DBus";
 /// A bus that is lost sends no signal when it is back. So the next tries come after 1, 2, 4, …
 /// seconds, this many times, and then with each run.

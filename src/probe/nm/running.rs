@@ -7,7 +7,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use zbus::{Connection, DBusError, Message, fdo};
 
 use super::{
-    bus::{MANAGER, NAME, PROPERTIES},
     parse_version, server,
     variant::{Properties, Value, get},
 };
@@ -15,6 +14,10 @@ use crate::model::{
     Gap,
     nm::{Device, GlobalDns, IpSettings, Lease, Lists, LiveState, ProfileSettings, normal_kind},
 };
+
+pub const NAME: &str = "org.freedesktop.NetworkManager";
+pub const MANAGER: &str = "/org/freedesktop/NetworkManager";
+pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
 
 /// Devices asked about at once. The bus allows 128 calls in flight.
 const AT_ONCE: usize = 12;
