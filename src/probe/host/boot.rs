@@ -1,6 +1,6 @@
 //! What can name the host at boot, `/etc/hostname` and NetworkManager apart.
 
-use super::{Os, cloud_init, systemd_release};
+use super::{COMMAND_LINE, Os, cloud_init, systemd_release};
 use crate::{
     model::{Gap, hostname::Inputs, names::is_placeholder},
     probe::systemd::units::Units,
@@ -8,7 +8,6 @@ use crate::{
     syntax::{Located, Origin, hostname},
 };
 
-pub const COMMAND_LINE: &str = "/proc/cmdline";
 /// Each names the host from its cloud's metadata.
 const PLATFORM_UNITS: [&str; 7] = [
     "afterburn-hostname.service",
@@ -30,8 +29,10 @@ pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, G
         Some(Located { value: read.name, origin: Origin::file(COMMAND_LINE) })
     };
     let mut inputs = Inputs {
-        command_line: (values("systemd.hostname=").next().and_then(valid))
-            .filter(|_| systemd_release(root) >= 246),
+        command_line: match values("systemd.hostname=").next().and_then(valid) {
+            Some(name) if systemd_release(root) >= 246 => Some(name),
+            _ => None,
+        },
         initrd: values("ip=").find_map(|value| valid(value.split(':').nth(4)?)),
         cloud_init: cloud_init::read(root, os, &text)?,
         ..Inputs::default()
