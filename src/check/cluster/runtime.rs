@@ -2,6 +2,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When},
+    model::Gap,
     syntax::Located,
 };
 
@@ -33,8 +34,11 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let (runtime, when) = (facts.runtime.get()?, facts.kubelet.get()?.bites());
     let socket = &runtime.socket;
     // A runtime goes on running, whatever becomes of its unit.
-    let is_up = facts.cri.known().is_some_and(|cri| !cri.is_down());
-    let next_start = if facts.live && !is_up { When::Now } else { When::Restart };
+    let is_down = match facts.cri.get() {
+        Ok(cri) => cri.is_down(),
+        Err(gap) => matches!(gap, Gap::Blocked { .. }),
+    };
+    let next_start = if is_down { When::Now } else { When::Restart };
     if let Some(Located { value: blank, origin }) = &runtime.blank {
         let message =
             format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);

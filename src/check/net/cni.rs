@@ -38,7 +38,7 @@ the plugins anew. Remove what an earlier add-on has left behind.",
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let (cni, config) = (facts.cni.get()?, facts.runtime_config.get()?);
     let no_network = facts.cri.known().and_then(Cri::answers).and_then(|it| it.no_network.as_ref());
-    let is_in_force = facts.live && !(cni.is_elsewhere && config.changed);
+    let is_in_force = facts.live && (!config.changed || no_network.is_some());
     let has_lost_settings = cni.is_elsewhere && config.setup.get()?.lost_settings().is_some();
     let one = |fault: &Fault| {
         let (status, when, lead) = match fault.effect {

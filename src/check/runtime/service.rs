@@ -56,9 +56,11 @@ const CAUSES: &[Cause] = &[
 ];
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
-    let config = match (facts.runtime_config.get(), facts.cri.known()) {
-        (Err(Gap::Skip(_)), Some(cri)) => return Ok(Vec::from_iter(state(cri, "the runtime"))),
-        (config, _) => config?,
+    let config = match facts.runtime_config.get() {
+        Err(Gap::Skip(_)) if facts.live => {
+            return Ok(Vec::from_iter(state(facts.cri.get()?, "the runtime")));
+        }
+        config => config?,
     };
     if config.services.is_empty() {
         return Ok(Vec::from_iter(state(facts.cri.get()?, config.engine.name())));

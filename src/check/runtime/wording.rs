@@ -11,7 +11,7 @@ const MAX_FINDINGS: usize = 20;
 /// For what follows from settings that the runtime has lost.
 pub const LOST_SETTINGS: &[Cause] = &[Cause {
     check: "runtime.config",
-    least: Status::Fail,
+    least: Status::Warn,
     events: &[When::Now, When::Restart],
     why: "the runtime goes without its settings",
 }];

@@ -34,9 +34,15 @@ pub fn start(config: &Config, setup: &mut Setup) {
             setup.faults.push(invalid(&text.origin).says(format!("`{key}` is no duration"), fix));
         }
     }
-    let image = settings.text(&["cri", "sandbox_image"]);
-    let default = || by_default(default_image(config.build), config.main);
-    setup.starts_pods_from(image.unwrap_or_else(default));
+    match settings.string(&["cri", "sandbox_image"]) {
+        Some(image) if !image.value.is_empty() => setup.starts_pods_from(image),
+        // 1.x takes it for the start of an image's ID, which fits while there is only one.
+        Some(empty) if !config.build.is_2() => {
+            let fault = Fault::new("sandbox-image", Effect::Risk, &empty.origin);
+            setup.faults.push(fault.says("sandbox_image is empty", "Name an image, or remove it."));
+        }
+        _ => setup.starts_pods_from(by_default(default_image(config.build), config.main)),
+    }
     snapshotter(config, setup);
     registry(config, setup);
     streaming(config, setup);

@@ -163,6 +163,11 @@ impl<'a> Handler<'a> {
             }
             setup.cgroup_v1_shim = Some(kind.origin.clone());
         }
+        if kind.value.ends_with("/containerd-shim-runc-v2")
+            && self.written_at(&["options"]).is_some()
+        {
+            return setup.faults.push(refuse("is a path, for which the options are not runc's"));
+        }
         let path = self.text(&["runtime_path"]).filter(|_| self.config.build.since(1, 7, 0));
         let program = match kind.value.rsplit('.').collect::<Vec<_>>()[..] {
             _ if kind.value == LINUX_V1 => "containerd-shim".to_owned(),

@@ -100,7 +100,7 @@ impl<'a> Unit<'a> {
                 let is_lasting = !program.starts_with("/run/") && !program.starts_with("/tmp/");
                 if is_lasting
                     && (key != "ExecStartPre" || index > 0)
-                    && file_name(program) != "false"
+                    && !["true", "false"].contains(&file_name(program))
                 {
                     self.need(key, line, program, Thing::Program);
                 }

@@ -111,6 +111,10 @@ async fn ask(
     config: Option<&RuntimeConfig>,
 ) -> Result<State, Gap> {
     let path = context.root.live()?.socket(socket);
+    if socket.ends_with(".sock.ttrpc") {
+        // containerd's socket for its shims speaks another protocol.
+        return Ok(State::NoCri);
+    }
     // Long enough for `systemctl restart` to bring it back.
     let patience = (Instant::now() + context.share(10).min(RETRY * 10))
         .min(context.network_deadline() - RETRY * 2);

@@ -19,7 +19,7 @@ from containerd_edits import EDITS, PRELUDE, STOCK
 
 STORE = Path(os.environ.get("LAB_STORE", f"{tempfile.gettempdir()}/nodevet-lab"))
 SUITES = ["bookworm", "trixie", "testing"]
-CHECKS = "runtime.service,runtime.config,net.cni"
+CHECKS = "node.runtime,runtime.service,runtime.config,net.cni"
 
 # Unpacks a suite's containerd and CNI plugins into ./files, and makes an image of one empty layer.
 FETCH = r"""
@@ -80,7 +80,7 @@ elif grep -qs ' create ' /run/runc.calls; then echo works
 else echo "no pod: $(grep -ao 'grpc-message.*' <<<"$pod")"; fi
 """
 
-ASK = f'"$NODEVET" --check --root . --kubelet-version 1.34.3 --only {CHECKS} --format json || true'
+ASK = f'"$NODEVET" --check --root . --kubelet-version 1.34.3 --only {CHECKS} --timeout 60s --format json || true'
 
 
 def on_node(release: Path, edit: str, script: str, nodevet: Path) -> str:
@@ -135,12 +135,14 @@ def main() -> int:
     parser.add_argument("--nodevet", type=Path, default=Path("target/release/nodevet"))
     parser.add_argument("--suite", action="append", choices=SUITES)
     parser.add_argument("-k", default="", metavar="TEXT", help="only edits with TEXT in them")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="each Nth edit, other ones for each suite")
     options = parser.parse_args()
 
     total: Counter[str] = Counter()
-    for suite in options.suite or SUITES:
+    for index, suite in enumerate(options.suite or SUITES):
+        edits = [edit for edit in EDITS if options.k in edit][index % options.every :: options.every]
         release, nodevet = fetch(suite), options.nodevet.resolve()
-        outcomes = Counter(compare(release, edit, nodevet) for edit in EDITS if options.k in edit)
+        outcomes = Counter(compare(release, edit, nodevet) for edit in edits)
         print(suite, dict(sorted(outcomes.items())), flush=True)
         total += outcomes
     failures = total["foretold"] + total["warned"] + total["missed"]

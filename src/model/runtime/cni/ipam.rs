@@ -39,9 +39,8 @@ pub fn assigns(plugin: &Plugin, ipam: &Node, kind: &str, is_first: bool, setup: 
     if kind != "host-local" {
         return;
     }
-    if let Some(directory) = located("dataDir") {
-        setup.makes("dataDir", &directory, Effect::NoPods);
-    }
+    let usual = || Located { value: "/var/lib/cni/networks".into(), origin: network.at(ipam.line) };
+    setup.makes("dataDir", &located("dataDir").unwrap_or_else(usual), Effect::NoPods);
     if let Some(file) = located("resolvConf") {
         setup.reads("resolvConf", &file, Effect::NoPods);
     }

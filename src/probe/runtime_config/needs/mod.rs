@@ -1,8 +1,9 @@
 //! Holds what a runtime needs against what the node has.
 
-use std::{net::IpAddr, os::unix::fs::FileExt, path::Path};
+mod database;
+mod network;
 
-use ipnet::IpNet;
+use std::path::Path;
 
 use super::programs;
 use crate::{
@@ -11,16 +12,12 @@ use crate::{
         Gap,
         runtime::{Effect, Need, Setup, Thing, absolute, cni, parse_json, shown},
     },
-    probe::{host::interfaces, procfs, systemd::units::Units},
+    probe::{procfs, systemd::units::Units},
     root::{Root, Watch},
     syntax::Format,
 };
 
 const MAX_NEEDS: usize = 512;
-/// The ports of the kubelet, which a runtime that starts first takes from it.
-const KUBELET_PORTS: [u16; 2] = [10248, 10250];
-/// Those of sshd, kube-proxy, etcd, the API server and node_exporter.
-const OTHERS_PORTS: [u16; 7] = [22, 2379, 2380, 6443, 9100, 10249, 10256];
 /// A key of the `GC` command, which came with version 1.1.0.
 const CNI_1_1: &str = "cni.dev/valid-attachments";
 
@@ -90,8 +87,8 @@ impl Node<'_> {
                 lack_if(self.mount(path)?.kind != *filesystem, &format!("is not on {filesystem}"))
             }
             Thing::Socket(path) => self.absence(path),
-            Thing::Listener { host, port } => self.listener(host, *port),
-            Thing::Database(path) => self.database(path),
+            Thing::Listener { host, port } => network::listener(root, host, *port),
+            Thing::Database(path) => database::damage(root, path),
             Thing::NriPlugins(directory) => self.nri_plugins(directory),
             Thing::Unit(name) => {
                 let units = Units::new(root)?;
@@ -111,7 +108,7 @@ impl Node<'_> {
                 lack_if(!live()?.exists(&format!("/sys/class/net/{name}"))?, "does not exist")
             }
             Thing::Bridge { name, gateway, subnet, replaces } => {
-                self.bridge(name, *gateway, *subnet, *replaces)
+                network::bridge(root, name, *gateway, *subnet, *replaces)
             }
         }
     }
@@ -197,59 +194,6 @@ impl Node<'_> {
         above.max_by_key(|mount| mount.point.len()).ok_or_else(Gap::live_only)
     }
 
-    fn listener(&self, host: &str, port: u16) -> Lack {
-        if KUBELET_PORTS.contains(&port) {
-            return lack_if(true, "has a port of the kubelet's");
-        }
-        let listens = |table| {
-            let local = format!(":{port:04X}");
-            procfs::text(self.root, table).unwrap_or_default().lines().any(|line| {
-                let fields = Vec::from_iter(line.split_whitespace().take(4));
-                matches!(fields[..], [_, address, _, "0A"] if address.ends_with(&local))
-            })
-        };
-        if OTHERS_PORTS.contains(&port)
-            && ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().any(listens)
-        {
-            return lack_if(true, "has a port that is in use");
-        }
-        let Ok(address) = host.parse::<IpAddr>() else { return Ok(None) };
-        let binds_any = procfs::text(self.root, "/proc/sys/net/ipv4/ip_nonlocal_bind");
-        if address.is_unspecified()
-            || address.is_loopback()
-            || binds_any.is_some_and(|on| on.trim() != "0")
-        {
-            return Ok(None);
-        }
-        lack_if(!interfaces::read(self.root).0?.contains(&address), "is no address of this node")
-    }
-
-    /// Follows `Open` in bbolt's `db.go`, which starts anew in an empty file.
-    fn database(&self, path: &str) -> Lack {
-        const MAGIC: [u8; 4] = 0xED0C_DAED_u32.to_ne_bytes();
-        let judged = self.root.with_file(path, |file, _| {
-            let mut page = [0; 64];
-            let mut is_meta =
-                |offset| file.read_exact_at(&mut page, offset).is_ok() && page[16..20] == MAGIC;
-            let is_valid = [0, 4 << 10, 16 << 10, 64 << 10].into_iter().any(&mut is_meta);
-            let page_size = u32::from_ne_bytes(page.as_chunks().0[6]);
-            let pages = u64::from_ne_bytes(page.as_chunks().0[7]);
-            // The file grows before its first pages say so.
-            Ok(match file.metadata()?.len() {
-                0 => None,
-                _ if !is_valid && page == [0; 64] => {
-                    Some("is empty but for zero bytes, or cut off")
-                }
-                _ if !is_valid => Some("is damaged"),
-                length => (length < pages.saturating_mul(page_size.into())).then_some("is cut off"),
-            })
-        });
-        match judged {
-            Err(error) if error.is_missing() => Ok(None),
-            other => Ok(other?.map(str::to_owned)),
-        }
-    }
-
     /// Follows `ParsePluginName` in NRI's `pkg/api/plugin.go`.
     fn nri_plugins(&self, directory: &str) -> Lack {
         let is_misnamed = |name: &String| {
@@ -277,24 +221,6 @@ impl Node<'_> {
             list.contains(&format!("/{name}.ko")) || list.contains(&format!("alias {name} "))
         };
         lack_if(lists.peek().is_some() && !lists.any(names), "is no module of this kernel")
-    }
-
-    fn bridge(&self, name: &str, gateway: IpAddr, subnet: IpNet, replaces: bool) -> Lack {
-        let addresses = self.root.live()?.addresses()?;
-        let ipv4 = || addresses.iter().filter(|(_, address)| address.is_ipv4());
-        let has_it = ipv4().any(|(interface, address)| interface == name && *address == gateway);
-        let is_device =
-            |interface| self.root.exists(&format!("/sys/class/net/{interface}/device")) == Ok(true);
-        Ok(ipv4().find_map(|(interface, address)| {
-            let is_in_the_way = if interface == name {
-                !has_it && !replaces
-            } else if is_device(interface) {
-                subnet.prefix_len() >= 24 && subnet.contains(address)
-            } else {
-                *address == gateway && !interface.starts_with("veth")
-            };
-            is_in_the_way.then(|| format!("{interface} has the address {address}"))
-        }))
     }
 }
 
