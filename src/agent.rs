@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use anyhow::Result;
 use tokio::time::Instant;
 
 use crate::{
@@ -28,12 +29,12 @@ pub struct Options {
 
 impl Options {
     /// The config files, with the command line's say over them.
-    pub async fn load_config(&self) -> Result<Config, String> {
+    pub async fn load_config(&self) -> Result<Config> {
         let Self { root, config_file, only, skip, upgrade_to, timeout, .. } = self.clone();
         let load = move || Ok(config::load(&root, config_file.as_deref()));
         let deadline = Instant::now() + timeout.unwrap_or(Config::default().timeout).mul_f64(0.8);
         let loaded = stall::blocking("the config", deadline, load).await;
-        let mut config = loaded.map_err(|gap| gap.to_string())??;
+        let mut config = loaded??;
         if !only.is_empty() {
             config.only = only;
         }
@@ -60,7 +61,7 @@ impl Options {
 #[derive(Default)]
 pub struct Agent {
     pub probes: probe::Memory,
-    drift: drift::Memory,
+    drift: drift::Tracker,
 }
 
 impl Agent {

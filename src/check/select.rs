@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::{Result, bail};
+
 use super::{Scope, expect};
 use crate::{
     config::Config,
@@ -73,7 +75,7 @@ pub fn topics(config: &Config) -> BTreeSet<Topic> {
 }
 
 /// Refuses a selector that names no check: a typo would otherwise silence nothing, or everything.
-pub fn validate(config: &Config) -> Result<(), String> {
+pub fn validate(config: &Config) -> Result<()> {
     let ours = super::all().map(|check| check.id.to_owned());
     let ids: Vec<_> = ours.chain(config.expect.iter().map(|rule| rule.id())).collect();
     let selectors = (config.only.iter().map(|selector| ("only", selector)))
@@ -83,7 +85,7 @@ pub fn validate(config: &Config) -> Result<(), String> {
     for (key, selector) in selectors {
         let skips_all_rules = key == "skip" && selector == "expect";
         if !skips_all_rules && !ids.iter().any(|id| selects(selector, id)) {
-            return Err(format!("{key}: no check is named `{selector}`; see `nodevet explain`"));
+            bail!("{key}: no check is named `{selector}`; see `nodevet explain`");
         }
     }
     Ok(())

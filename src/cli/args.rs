@@ -4,9 +4,10 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::drift;
 use crate::{
     config::{Severity, parse_duration},
-    drift, inventory,
+    inventory,
     model::Version,
 };
 
@@ -36,13 +37,13 @@ pub struct Cli {
     #[arg(long, value_name = "VERSION")]
     pub upgrade_to: Option<Version>,
     #[command(flatten)]
-    pub node: Node,
+    pub node: NodeArgs,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
 
 #[derive(Args)]
-pub struct Node {
+pub struct NodeArgs {
     /// Judge a copy of a node: a mounted disk, an image, an unpacked sosreport
     #[arg(long, value_name = "DIR", global = true)]
     pub root: Option<PathBuf>,
@@ -93,7 +94,7 @@ pub enum Command {
     Facts,
     /// Show or accept changes to the watched files
     #[command(subcommand)]
-    Drift(drift::command::Command),
+    Drift(drift::Command),
     /// Check an openshift-ansible inventory
     Inventory {
         #[command(flatten)]

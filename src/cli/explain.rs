@@ -1,6 +1,7 @@
 //! `nodevet explain`: the checks' own explanations.
 
 use anstyle::Style;
+use anyhow::{Result, bail};
 
 use crate::{check, inventory};
 
@@ -37,7 +38,7 @@ Whoever wrote the rule holds every node to it.
 Find the rule in `/etc/nodevet/config.toml` or `config.d/`, and bring the node in line with it.";
 
 /// The explanations that a selector picks; without one, the list of checks.
-pub fn render(selector: Option<&str>) -> Result<String, String> {
+pub fn render(selector: Option<&str>) -> Result<String> {
     let Some(selector) = selector else {
         let width = entries().map(|entry| entry.id.len()).max().unwrap_or_default();
         let line = |Entry { id, title, .. }| format!("{BOLD}{id:width$}{BOLD:#}  {title}\n");
@@ -46,7 +47,7 @@ pub fn render(selector: Option<&str>) -> Result<String, String> {
     let wanted = if check::selects("expect", selector) { "expect" } else { selector };
     let pages = Vec::from_iter(entries().filter(|e| check::selects(wanted, e.id)).map(page));
     if pages.is_empty() {
-        return Err(format!("no check is named `{selector}`; `nodevet explain` lists them"));
+        bail!("no check is named `{selector}`; `nodevet explain` lists them");
     }
     Ok(pages.join("\n"))
 }

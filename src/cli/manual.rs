@@ -2,6 +2,7 @@
 
 use std::{fs, io, path::Path};
 
+use anyhow::{Result, anyhow};
 use clap::Command;
 use clap_complete::Shell;
 
@@ -11,8 +12,8 @@ use crate::report::metrics;
 const NOTICE: &str = "<!-- Generated from the code: `cargo run -- generate target/manual`, then \
                       copy target/manual/docs here. -->";
 
-pub fn write(command: Command, directory: &Path) -> Result<(), String> {
-    write_all(command, directory).map_err(|error| format!("{}: {error}", directory.display()))
+pub fn write(command: Command, directory: &Path) -> Result<()> {
+    write_all(command, directory).map_err(|error| anyhow!("{}: {error}", directory.display()))
 }
 
 fn write_all(mut command: Command, directory: &Path) -> io::Result<()> {

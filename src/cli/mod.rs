@@ -1,11 +1,13 @@
 //! Carries out a command line.
 
 mod args;
+mod drift;
 mod explain;
 mod manual;
 
 use std::{io::Write, process::ExitCode, sync::Arc};
 
+use anyhow::{Result, anyhow, bail};
 use args::{Cli, Command, Output, OutputFormat};
 use clap::{CommandFactory, Parser};
 use tokio::time::Instant;
@@ -15,7 +17,7 @@ use crate::{
     agent::{Agent, Options},
     check::{self, Status},
     config::Severity,
-    daemon, drift,
+    daemon,
     facts::Topic,
     inventory,
     probe::Context,
@@ -36,19 +38,20 @@ pub fn main() -> ExitCode {
         Ok(cli) => block_on(cli),
         Err(error) if error.use_stderr() && plugin_format().is_some() => {
             let text = error.to_string();
-            Err(text.lines().next().unwrap_or_default().trim_start_matches("error: ").into())
+            let first = text.lines().next().unwrap_or_default();
+            Err(anyhow!("{}", first.trim_start_matches("error: ")))
         }
         Err(error) => error.exit(),
     };
     outcome.unwrap_or_else(|error| match plugin_format() {
         // To a plugin's caller, our code for an error would mean something else.
         Some(format) => {
-            let (line, code) = format.error(&error);
+            let (line, code) = format.error(&error.to_string());
             report::print(&line).ok();
             ExitCode::from(code)
         }
         None => {
-            complain(&error);
+            complain(&error.to_string());
             ExitCode::from(2)
         }
     })
@@ -67,17 +70,17 @@ fn plugin_format() -> Option<plugin::Format> {
     formats.into_iter().find(asked).map(|(_, format)| format)
 }
 
-fn block_on(cli: Cli) -> Result<ExitCode, String> {
+fn block_on(cli: Cli) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .map_err(|error| format!("cannot start: {error}"))?;
+        .map_err(|error| anyhow!("cannot start: {error}"))?;
     let outcome = runtime.block_on(run(cli));
     runtime.shutdown_background();
     outcome
 }
 
-async fn run(mut cli: Cli) -> Result<ExitCode, String> {
+async fn run(mut cli: Cli) -> Result<ExitCode> {
     let done = |text: &str| report::print(text).map(|()| ExitCode::SUCCESS);
     let for_checks = !cli.only.is_empty() || !cli.skip.is_empty() || cli.upgrade_to.is_some();
     let for_report = cli.output.format.is_some() || cli.output.fail_on.is_some();
@@ -88,12 +91,12 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
             return finish(&Report::of_node(&facts, &context.config), &cli.output);
         }
         if for_report {
-            return Err("--format and --fail-on go with --check".into());
+            bail!("--format and --fail-on go with --check");
         }
         return daemon::run(options(&cli)?, cli.node.verbose).await.map(|()| ExitCode::SUCCESS);
     };
     if cli.check || for_checks || for_report {
-        return Err("a command takes its own options, after its name; see `nodevet --help`".into());
+        bail!("a command takes its own options, after its name; see `nodevet --help`");
     }
     match command {
         Command::Explain { id } => done(&explain::render(id.as_deref())?),
@@ -106,14 +109,14 @@ async fn run(mut cli: Cli) -> Result<ExitCode, String> {
             let facts = Agent::default().look(&context(&cli).await?, &Topic::all().collect()).await;
             done(&report::json(&facts)?)
         }
-        Command::Drift(command) => drift::command::run(command, context(&cli).await?).await,
+        Command::Drift(command) => drift::run(command, context(&cli).await?).await,
         Command::RemoveConditions => {
             done(&(daemon::conditions::remove(&context(&cli).await?).await? + "\n"))
         }
     }
 }
 
-fn options(cli: &Cli) -> Result<Options, String> {
+fn options(cli: &Cli) -> Result<Options> {
     let root = match &cli.node.root {
         None => Root::this_machine(),
         Some(directory) if directory.join("etc").symlink_metadata().is_ok() => {
@@ -125,10 +128,10 @@ fn options(cli: &Cli) -> Result<Options, String> {
                 Err(_) if directory.is_file() => "it is a file; unpack or mount it first".into(),
                 Err(error) => error.to_string(),
             };
-            return Err(format!("--root {}: {why}", directory.display()));
+            bail!("--root {}: {why}", directory.display());
         }
     };
-    let absolute = |path| std::path::absolute(path).map_err(|error| format!("--config: {error}"));
+    let absolute = |path| std::path::absolute(path).map_err(|error| anyhow!("--config: {error}"));
     let config_file = cli.node.config.as_ref().map(absolute).transpose()?;
     Ok(Options {
         root,
@@ -142,7 +145,7 @@ fn options(cli: &Cli) -> Result<Options, String> {
 }
 
 /// For a command that looks once.
-async fn context(cli: &Cli) -> Result<Context, String> {
+async fn context(cli: &Cli) -> Result<Context> {
     if cli.node.verbose {
         tracing_subscriber::registry().with(report::trace::layer(std::io::stderr)).init();
     }
@@ -151,7 +154,7 @@ async fn context(cli: &Cli) -> Result<Context, String> {
     Ok(Context { daemon: false, started, ..options.context(&config) })
 }
 
-fn finish(report: &Report, output: &Output) -> Result<ExitCode, String> {
+fn finish(report: &Report, output: &Output) -> Result<ExitCode> {
     let outcome = report.outcome(output.fail_on.unwrap_or(Severity::Fail));
     let code = match outcome {
         Status::Fail => 1,

@@ -1,5 +1,6 @@
 //! `[[expect]]`: an operator's own rule. No error quotes a rule's value, which may be a secret.
 
+use anyhow::{Result, anyhow, bail};
 use regex_lite::{Regex, RegexBuilder};
 use serde::Deserialize;
 use toml::Value;
@@ -83,23 +84,23 @@ struct Written {
 }
 
 impl TryFrom<Written> for Rule {
-    type Error = String;
+    type Error = anyhow::Error;
 
-    fn try_from(written: Written) -> Result<Self, String> {
+    fn try_from(written: Written) -> Result<Self> {
         let name = &written.name;
         let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
         if !(1..=63).contains(&name.len()) || !name.chars().all(allowed) {
-            return Err("the name of a rule is 1 to 63 letters, digits, `-` and `_`".into());
+            bail!("the name of a rule is 1 to 63 letters, digits, `-` and `_`");
         }
         let parts = written.subject().and_then(|subject| Ok((subject, written.test()?)));
-        let (subject, test) = parts.map_err(|why| format!("expect.{name}: {why}"))?;
+        let (subject, test) = parts.map_err(|why| anyhow!("expect.{name}: {why}"))?;
         let fix = written.fix.filter(|fix| !fix.trim().is_empty());
         Ok(Self { name: written.name, subject, test, fix })
     }
 }
 
 impl Written {
-    fn subject(&self) -> Result<Subject, String> {
+    fn subject(&self) -> Result<Subject> {
         match (&self.fact, &self.file, &self.key) {
             (Some(fact), None, None) => {
                 let named = |known: &&'static str| {
@@ -110,46 +111,46 @@ impl Written {
                 let list =
                     || FACTS.map(|f| format!("{f}{}", if f.ends_with('.') { "NAME" } else { "" }));
                 let unknown =
-                    || format!("there is no such fact; choose from {}", list().join(", "));
+                    || anyhow!("there is no such fact; choose from {}", list().join(", "));
                 FACTS.iter().find_map(named).ok_or_else(unknown)
             }
             (None, Some(path), _) if !path.starts_with('/') => {
-                Err("`file` must start with /".into())
+                bail!("`file` must start with /")
             }
-            (None, Some(_), Some(key)) if key.is_empty() => Err("`key` is empty".into()),
+            (None, Some(_), Some(key)) if key.is_empty() => bail!("`key` is empty"),
             (None, Some(path), key) => Ok(Subject::File { path: path.clone(), key: key.clone() }),
-            _ => Err("give either `fact`, or `file` with or without a `key`".into()),
+            _ => bail!("give either `fact`, or `file` with or without a `key`"),
         }
     }
 
-    fn test(&self) -> Result<Test, String> {
+    fn test(&self) -> Result<Test> {
         let equals = self.equals.as_ref().map(|value| match value {
             Value::Array(items) => {
-                items.iter().map(scalar).collect::<Result<_, _>>().map(Test::Equals)
+                items.iter().map(scalar).collect::<Result<_>>().map(Test::Equals)
             }
             one => Ok(Test::Equals(vec![scalar(one)?])),
         });
         let contains = self.contains.as_ref().map(|value| scalar(value).map(Test::Contains));
         let matches = self.matches.as_ref().map(|pattern| match regex(pattern) {
             Ok(_) => Ok(Test::Matches(pattern.clone())),
-            Err(error) => Err(format!("`matches` is no regular expression: {error}")),
+            Err(error) => Err(anyhow!("`matches` is no regular expression: {error}")),
         });
         let presence = |wanted| Ok(if wanted { Test::Present } else { Test::Absent });
         let presences = [self.present.map(presence), self.absent.map(|absent| presence(!absent))];
         let mut tests = [equals, contains, matches].into_iter().chain(presences).flatten();
         match (tests.next(), tests.next()) {
             (Some(test), None) => test,
-            _ => Err("give one of `equals`, `contains`, `matches`, `present` and `absent`".into()),
+            _ => bail!("give one of `equals`, `contains`, `matches`, `present` and `absent`"),
         }
     }
 }
 
-fn scalar(value: &Value) -> Result<String, String> {
+fn scalar(value: &Value) -> Result<String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Integer(number) => Ok(number.to_string()),
         Value::Float(number) => Ok(number.to_string()),
         Value::Boolean(switch) => Ok(switch.to_string()),
-        _ => Err("a value to test for is a string, a number or a boolean".into()),
+        _ => bail!("a value to test for is a string, a number or a boolean"),
     }
 }

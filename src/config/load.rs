@@ -1,5 +1,6 @@
 //! Reads the config file and its drop-ins into one `Config`.
 
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::{
     Spanned,
@@ -12,37 +13,37 @@ use crate::root::{File, Root, Watch};
 const DEFAULT_PATH: &str = "/etc/nodevet/config.toml";
 
 /// Reads `path`, or else the node's own file if it has one, then `config.d/*.toml` beside it.
-pub fn load(node: &Root, path: Option<&str>) -> Result<Config, String> {
+pub fn load(node: &Root, path: Option<&str>) -> Result<Config> {
     let root = if path.is_some() { &Root::this_machine() } else { node };
     let main = match path {
         Some(path) => root.read(path, Watch::No).map(Some),
         None => root.read_optional(DEFAULT_PATH, Watch::No),
     };
-    let mut files = Vec::from_iter(main.map_err(|error| error.to_string())?);
+    let mut files = Vec::from_iter(main?);
     let parent = path.unwrap_or(DEFAULT_PATH).rsplit_once('/').map_or("", |(parent, _)| parent);
     let directory = format!("{parent}/config.d");
-    let names = root.list(&directory, ".toml", Watch::No).map_err(|e| e.to_string())?;
+    let names = root.list(&directory, ".toml", Watch::No)?;
     for name in names.iter().filter(|name| !name.starts_with('.')) {
         let file = root.read(&format!("{directory}/{name}"), Watch::No);
-        files.push(file.map_err(|error| error.to_string())?);
+        files.push(file?);
     }
     let texts = Vec::from_iter(files.iter().map(File::text));
     let mut merged = DeTable::new();
     for (file, text) in files.iter().zip(&texts) {
         merge(&mut merged, parse(&file.path, text)?);
     }
-    let config = interpret(merged).map_err(|error| error.message().to_owned())?;
+    let config = interpret(merged).map_err(|error| anyhow!("{}", error.message()))?;
     validate(&config)?;
     Ok(config)
 }
 
 /// Judges one file by itself, so that an error has its line.
-fn parse<'a>(path: &str, text: &'a str) -> Result<DeTable<'a>, String> {
+fn parse<'a>(path: &str, text: &'a str) -> Result<DeTable<'a>> {
     // The error's own `Display` quotes the line, which may hold a secret.
     let describe = |error: toml::de::Error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
         let line = before.filter(|byte| *byte == b'\n').count() + 1;
-        format!("{path}:{line}: {}", without_value(error.message()))
+        anyhow!("{path}:{line}: {}", without_value(error.message()))
     };
     let table = DeTable::parse(text).map_err(describe)?.into_inner();
     interpret(table.clone()).map(|_| table).map_err(describe)
@@ -77,19 +78,18 @@ fn merge<'a>(into: &mut DeTable<'a>, from: DeTable<'a>) {
 }
 
 /// What no single key can show.
-fn validate(config: &Config) -> Result<(), String> {
+fn validate(config: &Config) -> Result<()> {
     let Config { metrics, cluster, drift, .. } = config;
-    let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(rule.to_owned()) };
-    require(
+    ensure!(
         metrics.tls_cert.is_some() == metrics.tls_key.is_some(),
-        "metrics.tls_cert and metrics.tls_key go together",
-    )?;
-    require(
+        "metrics.tls_cert and metrics.tls_key go together"
+    );
+    ensure!(
         metrics.tls_client_ca.is_none() || metrics.tls_cert.is_some(),
-        "metrics.tls_client_ca needs metrics.tls_cert and metrics.tls_key",
-    )?;
-    require(cluster.enabled || !cluster.conditions, "cluster.conditions needs cluster.enabled")?;
-    require(config.state_dir.is_absolute(), "state_dir must be an absolute path")?;
+        "metrics.tls_client_ca needs metrics.tls_cert and metrics.tls_key"
+    );
+    ensure!(cluster.enabled || !cluster.conditions, "cluster.conditions needs cluster.enabled");
+    ensure!(config.state_dir.is_absolute(), "state_dir must be an absolute path");
     for (key, path) in [
         ("cluster.kubeconfig", &cluster.kubeconfig),
         ("metrics.tls_cert", &metrics.tls_cert),
@@ -97,37 +97,34 @@ fn validate(config: &Config) -> Result<(), String> {
         ("metrics.tls_client_ca", &metrics.tls_client_ca),
     ] {
         let absolute = path.as_ref().is_none_or(|path| path.starts_with('/'));
-        require(absolute, &format!("{key} must be an absolute path"))?;
+        ensure!(absolute, "{key} must be an absolute path");
     }
-    require(
+    ensure!(
         (metrics.textfile.as_ref())
             .is_none_or(|path| path.is_absolute() && path.extension() == Some("prom".as_ref())),
-        "metrics.textfile must be an absolute path that ends in .prom",
-    )?;
-    require(
+        "metrics.textfile must be an absolute path that ends in .prom"
+    );
+    ensure!(
         config.cloud.metadata_url.as_ref().is_none_or(|url| {
             url.starts_with("http://")
                 && url.parse::<hyper::Uri>().is_ok_and(|u| u.host().is_some())
         }),
-        "cloud.metadata_url must be an http:// URL",
-    )?;
-    require(
+        "cloud.metadata_url must be an http:// URL"
+    );
+    ensure!(
         config.waive.iter().all(|waiver| !waiver.reason.trim().is_empty()),
-        "each [[waive]] needs a reason",
-    )?;
+        "each [[waive]] needs a reason"
+    );
     for (key, patterns) in [("extra_paths", &drift.extra_paths), ("ignore", &drift.ignore)] {
         for pattern in patterns {
             glob::Pattern::new(pattern)
-                .map_err(|e| format!("drift.{key}: {pattern}: {}", e.msg))?;
-            require(
-                pattern.starts_with('/'),
-                &format!("drift.{key}: {pattern} must start with /"),
-            )?;
+                .map_err(|e| anyhow!("drift.{key}: {pattern}: {}", e.msg))?;
+            ensure!(pattern.starts_with('/'), "drift.{key}: {pattern} must start with /");
         }
     }
     let mut names = std::collections::BTreeSet::new();
     match config.expect.iter().find(|rule| !names.insert(&rule.name)) {
-        Some(rule) => Err(format!("two [[expect]] rules are named {}", rule.name)),
+        Some(rule) => bail!("two [[expect]] rules are named {}", rule.name),
         None => Ok(()),
     }
 }
@@ -154,7 +151,7 @@ mod tests {
     #[test]
     fn the_shipped_configs_examples_work() {
         let config = toml::from_str(&uncommented(|line| line.strip_prefix("#   "))).unwrap();
-        assert_eq!(validate(&config), Ok(()));
+        validate(&config).unwrap();
         assert!(config.metrics.tls_client_ca.is_some() && !config.waive.is_empty());
     }
 }

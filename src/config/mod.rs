@@ -5,6 +5,7 @@ mod load;
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
 
+use anyhow::{Context, Result};
 pub use load::load;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -131,13 +132,13 @@ pub struct Waiver {
 }
 
 /// A length of time from a second to a year: `90s`, `1h 30m`, `2d`.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration> {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
     let span: Option<jiff::Span> = text.parse().ok();
     span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok())
         .and_then(|duration| Duration::try_from(duration).ok())
         .filter(|duration| (Duration::from_secs(1)..=YEAR).contains(duration))
-        .ok_or_else(|| "expected a duration from 1s to 365d, such as \"90s\" or \"1h 30m\"".into())
+        .context("expected a duration from 1s to 365d, such as \"90s\" or \"1h 30m\"")
 }
 
 fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -12,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Result, anyhow};
 use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::{Layer, filter::filter_fn, layer, prelude::*};
 
@@ -37,16 +38,16 @@ pub struct Log(SyncSender<Job>);
 
 impl Log {
     /// From here on, this crate's `tracing` events go to the log too.
-    pub fn start(live: bool, verbose: bool) -> Result<Self, String> {
+    pub fn start(live: bool, verbose: bool) -> Result<Self> {
         let (queue, jobs) = mpsc::sync_channel(QUEUE);
         let writer = thread::Builder::new().name("log".into()).spawn(move || write(&jobs, live));
-        writer.map_err(|error| format!("cannot start a thread: {error}"))?;
+        writer.map_err(|error| anyhow!("cannot start a thread: {error}"))?;
         let log = Self(queue);
         let writer = log.clone();
         let trace = verbose.then(|| trace::layer(move || writer.clone()));
         let is_news = filter_fn(|event| trace::is_ours(event) && *event.level() <= Level::INFO);
         let layers = tracing_subscriber::registry().with(log.clone().with_filter(is_news));
-        layers.with(trace).try_init().map_err(|error| error.to_string())?;
+        layers.with(trace).try_init()?;
         Ok(log)
     }
 
@@ -158,8 +159,8 @@ fn to_journal(level: Level, text: &str, entry: Option<&Entry>) {
 pub struct Trouble(Option<String>);
 
 impl Trouble {
-    pub fn note(&mut self, what: &str, outcome: Result<(), String>) {
-        let trouble = outcome.err();
+    pub fn note(&mut self, what: &str, outcome: Result<()>) {
+        let trouble = outcome.err().map(|error| error.to_string());
         match &trouble {
             _ if trouble == self.0 => {}
             Some(error) => tracing::warn!("{what}: {error}"),

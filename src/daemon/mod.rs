@@ -9,6 +9,7 @@ mod watch;
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::{Result, anyhow};
 use hyper::body::Bytes;
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -27,7 +28,7 @@ use crate::{
     config::Config,
     facts::Facts,
     probe::Context,
-    report::{Report, journal::Told, metrics},
+    report::{Report, journal::Logged, metrics},
 };
 
 /// Longer than publishing a run can take.
@@ -41,7 +42,7 @@ struct Daemon {
     endpoint: Endpoint,
     publisher: Publisher,
     log: Log,
-    told: Told,
+    logged: Logged,
     activity: metrics::Activity,
     watch_trouble: Trouble,
     tls_trouble: Trouble,
@@ -49,8 +50,8 @@ struct Daemon {
 }
 
 /// Returns when told to stop, or if it cannot start.
-pub async fn run(options: Options, verbose: bool) -> Result<(), String> {
-    let listen = |kind| signal(kind).map_err(|error| format!("cannot catch signals: {error}"));
+pub async fn run(options: Options, verbose: bool) -> Result<()> {
+    let listen = |kind| signal(kind).map_err(|error| anyhow!("cannot catch signals: {error}"));
     let mut hangup = listen(SignalKind::hangup())?;
     let mut terminate = listen(SignalKind::terminate())?;
     let mut interrupt = listen(SignalKind::interrupt())?;
@@ -81,7 +82,7 @@ pub async fn run(options: Options, verbose: bool) -> Result<(), String> {
 }
 
 impl Daemon {
-    async fn start(options: Options, verbose: bool) -> Result<Self, String> {
+    async fn start(options: Options, verbose: bool) -> Result<Self> {
         let mut daemon = Self {
             config: Arc::new(options.load_config().await?),
             log: Log::start(options.root.is_live(), verbose)?,
@@ -90,7 +91,7 @@ impl Daemon {
             agent: Agent::default(),
             endpoint: Endpoint::default(),
             publisher: Publisher::default(),
-            told: Told::default(),
+            logged: Logged::default(),
             activity: metrics::Activity::default(),
             watch_trouble: Trouble::default(),
             tls_trouble: Trouble::default(),
@@ -116,7 +117,7 @@ impl Daemon {
         let facts = self.agent.look(&context, &check::topics(&self.config)).await;
         let report = Report::of_node(&facts, &self.config);
         let took = context.started.elapsed();
-        self.told.news(&report).into_iter().for_each(|entry| self.log.finding(entry));
+        self.logged.changes(&report).into_iter().for_each(|entry| self.log.finding(entry));
 
         // Each step that follows gets its own time, whatever the one before has used up.
         let afresh = || Context { started: Instant::now(), ..context.clone() };
@@ -125,7 +126,7 @@ impl Daemon {
         self.watcher.follow(&context).await;
         let polling = "inotify has run out or hangs, so files are polled each second; see \
                        fs.inotify.max_user_watches and max_user_instances";
-        let watching = if self.watcher.is_polling() { Err(polling.into()) } else { Ok(()) };
+        let watching = if self.watcher.is_polling() { Err(anyhow!(polling)) } else { Ok(()) };
         self.watch_trouble.note("watching files", watching);
 
         self.activity = metrics::Activity {
@@ -149,7 +150,7 @@ impl Daemon {
         let attempt = async {
             let config = Arc::new(self.options.load_config().await?);
             self.endpoint.configure(&self.options.context(&config)).await?;
-            Ok::<_, String>(config)
+            anyhow::Ok(config)
         };
         match attempt.await {
             Ok(config) => {

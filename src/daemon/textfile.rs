@@ -7,20 +7,20 @@ use std::{
     path::Path,
 };
 
+use anyhow::{Result, anyhow};
 use hyper::body::Bytes;
 
 use crate::{probe::Context, root::stall};
 
-pub async fn write(context: &Context, page: Bytes) -> Result<(), String> {
+pub async fn write(context: &Context, page: Bytes) -> Result<()> {
     let Some(path) = context.config.metrics.textfile.clone() else { return Ok(()) };
     let work = move || {
         let name = path.to_string_lossy();
         let written = stall::guard(&name, || replace(&path, &page));
         // The error's own text has the random name of the temporary file.
-        Ok(written.map_err(|error| format!("cannot write {name}: {}", error.kind())))
+        Ok(written.map_err(|error| anyhow!("cannot write {name}: {}", error.kind())))
     };
-    let written = stall::blocking("the textfile's directory", context.files_deadline(), work).await;
-    written.map_err(|gap| gap.to_string())?
+    stall::blocking("the textfile's directory", context.files_deadline(), work).await?
 }
 
 /// The collector reads only `*.prom`, so it never sees the temporary file.

@@ -11,10 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::{
     coverage::{self, Coverage},
     diff,
-    node::{Node, is_set_by_joining},
+    lifecycle::{Lifecycle, is_set_by_joining},
     record::{Digester, NOTHING, Reading, Record},
     scope::{Globs, Scope, steps},
-    state::{Baseline, Happening, State},
+    state::{Baseline, EventKind, State},
 };
 use crate::{
     facts::drift::{Drift, Drifted, Kind},
@@ -30,7 +30,7 @@ const JOINING: SignedDuration = SignedDuration::from_mins(10);
 pub struct Comparison<'a> {
     pub root: &'a Root,
     pub scope: &'a Scope,
-    pub node: &'a Node,
+    pub node: &'a Lifecycle,
     pub now: Timestamp,
     /// The files and directories whose changes the operator accepts; the empty path is all.
     pub accept: &'a [String],
@@ -96,7 +96,7 @@ impl Comparison<'_> {
         };
         for (path, _) in Vec::from_iter(state.history.noticed.extract_if(.., over)) {
             let file = Drifted { path, kind: Kind::Changed, changes: Vec::new(), more: 0 };
-            state.log(self.now, Happening::Reverted, Some(file));
+            state.log(self.now, EventKind::Reverted, Some(file));
         }
         self.catch_up(state);
         out.drift.drifted_files = out.drift.files.len();
@@ -142,27 +142,27 @@ impl Comparison<'_> {
             return self.adopt(state, path, new);
         };
         let fingerprint = new.fingerprint(digester);
-        let is_news = state.history.noticed.get(path) != Some(&fingerprint);
-        let regenerated = is_news
+        let is_unnoticed = state.history.noticed.get(path) != Some(&fingerprint);
+        let regenerated = is_unnoticed
             && state.baseline.unsettled.contains(path)
             && old.outside.link == new.outside.link
             && (new.generated || new.outside.is == NOTHING);
         let accepted = if self.accept.iter().any(|outer| is_within(path, outer)) {
             out.accepted.push(file.clone());
-            Happening::Accepted
-        } else if is_news && self.is_in_pause(&state.baseline, path, old, &new) {
-            Happening::AcceptedInPause
+            EventKind::Accepted
+        } else if is_unnoticed && self.is_in_pause(&state.baseline, path, old, &new) {
+            EventKind::AcceptedInPause
         } else if self.is_joining(&state.baseline, &file, new.format) {
-            Happening::AcceptedOnJoining
+            EventKind::AcceptedOnJoining
         } else if regenerated && self.is_soon_after(state.baseline.booted, SETTLING) {
             return;
         } else if regenerated && new.outside.is != NOTHING {
-            Happening::AcceptedOnBoot
+            EventKind::AcceptedOnBoot
         } else {
-            if is_news {
+            if is_unnoticed {
                 out.drift.changes_total += 1;
                 state.history.noticed.insert(path.to_owned(), fingerprint);
-                state.log(self.now, Happening::Drifted, Some(file.clone()));
+                state.log(self.now, EventKind::Drifted, Some(file.clone()));
             }
             if state.baseline.unsettled.contains(path) {
                 state.amend().unsettled.remove(path);
@@ -174,7 +174,7 @@ impl Comparison<'_> {
         self.adopt(state, path, new);
         // Changed, and nothing asks for it any more.
         if !self.scope.files.contains_key(path)
-            && (accepted == Happening::Accepted || state.baseline.files[path].outside.is == NOTHING)
+            && (accepted == EventKind::Accepted || state.baseline.files[path].outside.is == NOTHING)
         {
             coverage::forget(state, path);
         }

@@ -8,7 +8,7 @@ use ring::digest::{SHA256, digest};
 use crate::{
     facts::Facts,
     root::{Root, Watch},
-    settings::{self, Setting, Value, hex, plain_name},
+    settings::{self, Setting, Value, plain_name},
     syntax::Format,
 };
 
@@ -68,17 +68,20 @@ impl Sources {
                 settings::read(format, path, &file.bytes, &mut take).is_ok()
             });
             let lines = kinds.entry(kind).or_insert(Some(BTreeSet::new()));
-            lines.take_if(|_| !parsed);
-            lines.iter_mut().for_each(|lines| lines.extend(found.drain(..)));
+            if !parsed {
+                *lines = None;
+            } else if let Some(lines) = lines {
+                lines.extend(found);
+            }
         }
         let sum = |lines| {
-            hex(&digest(&SHA256, Vec::from_iter(lines).join("\n").as_bytes()).as_ref()[..6])
+            hex::encode(&digest(&SHA256, Vec::from_iter(lines).join("\n").as_bytes()).as_ref()[..6])
         };
         kinds.into_iter().filter_map(|(kind, lines)| Some((kind, sum(lines?)))).collect()
     }
 
     /// The digest that a file belongs to, and which of its keys do.
-    fn kind(&self, path: &str, format: Format) -> Option<(&'static str, Wanted)> {
+    fn kind(&self, path: &str, format: Format) -> Option<(&'static str, KeyFilter)> {
         let is_profile = path.contains("/system-connections/") || path.contains("/ifcfg-");
         Some(match format {
             _ if self.kubelet_configs.iter().any(|own| own == path) => ("kubelet", |_| true),
@@ -117,4 +120,4 @@ impl Sources {
     }
 }
 
-type Wanted = fn(&str) -> bool;
+type KeyFilter = fn(&str) -> bool;

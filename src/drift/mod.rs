@@ -1,11 +1,10 @@
 //! The accepted baseline, and differences from it by meaning.
 
-pub mod command;
 mod compare;
 mod coverage;
 mod diff;
 mod digests;
-mod node;
+mod lifecycle;
 #[cfg(test)]
 mod properties;
 mod record;
@@ -16,88 +15,139 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
-use tokio::sync::oneshot::{self, error::TryRecvError};
+use tokio::{
+    sync::oneshot::{self, error::TryRecvError},
+    time::Instant,
+};
 
 use self::{
     digests::Sources,
-    node::{Membership, Node},
+    lifecycle::{Lifecycle, Membership},
     scope::Scope,
-    session::{Held, Order, Session},
+    session::{Session, Snapshot},
     store::Store,
+};
+pub use self::{
+    session::{Action, Applied, BaselineSource},
+    state::{Event, EventKind},
 };
 use crate::{
     config::Config,
-    facts::{Facts, drift::Drift},
+    facts::{Facts, Topic, drift::Drift},
     model::Gap,
-    probe::Context,
+    probe::{self, Context},
     root::{Root, Stamp, Watch, stall},
     syntax::Format,
 };
 
+/// For a command's comparison, its wait for the lock, and its write.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What lasts from one run to the next.
 #[derive(Default)]
-pub struct Memory {
-    kept: Kept,
+pub struct Tracker {
+    cache: Cache,
     /// From the last comparison, which may end after its run has given up on it.
-    coming: Option<oneshot::Receiver<Kept>>,
+    in_flight: Option<oneshot::Receiver<Cache>>,
 }
 
 /// Cheap to clone, so that a run which hangs takes nothing with it.
 #[derive(Clone, Default)]
-struct Kept {
-    last: Option<Arc<Last>>,
+struct Cache {
+    last: Option<Arc<LastRun>>,
     /// A state that could not be saved.
-    held: Option<Arc<Held>>,
+    unsaved: Option<Arc<Snapshot>>,
     changes_total: u64,
 }
 
+/// What a comparison rests on, besides the watched files.
+#[derive(PartialEq)]
+struct Inputs {
+    scope: Scope,
+    node: Lifecycle,
+    sources: Sources,
+    baseline: Stamp,
+}
+
 /// A result, and all that it rests on. The daemon keeps this, and not the baseline.
-struct Last {
-    inputs: (Scope, Node, Sources, Stamp),
+struct LastRun {
+    inputs: Inputs,
     files: BTreeMap<String, Format>,
     stamp: Stamp,
     drift: Drift,
 }
 
 /// Compares the files that `context.root` has seen with the baseline. Only a daemon writes it.
-pub async fn inspect(context: &Context, memory: &mut Memory, known: &Facts) -> Result<Drift, Gap> {
+pub async fn inspect(
+    context: &Context,
+    tracker: &mut Tracker,
+    known: &Facts,
+) -> Result<Drift, Gap> {
     let (config, membership) = (context.config.clone(), Membership::of(known));
-    let (mut next, done) = memory.begin(stall::any())?;
+    let (mut next, sender) = tracker.begin(stall::any())?;
     let sources = context.daemon.then(|| Sources::of(known));
     let work = move |root: &Root| {
         let drift = match sources {
             Some(sources) => next.watch(root, &config, membership, sources, Timestamp::now()),
             None => Session::open(root, &config, membership, Timestamp::now())
-                .and_then(|session| session.carry_out(&Order::Look, None))
-                .map(|done| done.compared.drift),
+                .and_then(|session| session.apply(&Action::Look, None))
+                .map(|applied| applied.compared.drift),
         };
         let changes_total = next.changes_total;
-        done.send(next).ok();
+        sender.send(next).ok();
         drift.map(|drift| Drift { changes_total, ..drift })
     };
     context.read_once("the watched files", context.last_deadline(), work).await
 }
 
-impl Memory {
+/// For a command. It first runs the probes that read files, to learn which those are.
+pub async fn apply(context: &Context, action: Action) -> Result<Applied, Gap> {
+    let topics = Topic::Drift.inputs();
+    let facts = probe::gather(context, &topics, &mut probe::Memory::default()).await;
+    let (config, membership) = (context.config.clone(), Membership::of(&facts));
+    let work = move |root: &Root| {
+        Session::open(root, &config, membership, Timestamp::now())?.apply(&action, None)
+    };
+    context.read_once("the watched files", Instant::now() + TIMEOUT, work).await
+}
+
+/// The oldest event first.
+pub async fn history(context: &Context) -> Result<VecDeque<Event>, Gap> {
+    let config = context.config.clone();
+    let read = move |root: &Root| {
+        let store = Store { root, directory: &config.state_dir };
+        // So that a closed directory is an error, and not an empty history.
+        root.exists(&store.baseline_path())?;
+        Ok(store.history(&Lifecycle::read(root, Membership::default())?.machine).events)
+    };
+    context.read_once("the history", context.last_deadline(), read).await
+}
+
+impl Tracker {
     /// A slow comparison is left to finish, and counts: a second one beside it would slow both, and
     /// hold the files in memory twice. One that may be `hung` is given up.
-    fn begin(&mut self, hung: bool) -> Result<(Kept, oneshot::Sender<Kept>), Gap> {
-        match self.coming.as_mut().map(oneshot::Receiver::try_recv) {
-            Some(Ok(kept)) => self.kept = kept,
+    fn begin(&mut self, hung: bool) -> Result<(Cache, oneshot::Sender<Cache>), Gap> {
+        match self.in_flight.as_mut().map(oneshot::Receiver::try_recv) {
+            Some(Ok(cache)) => self.cache = cache,
             Some(Err(TryRecvError::Empty)) if !hung => {
                 return Err(Gap::unknown("time ran out while reading the watched files"));
             }
             _ => {}
         }
-        let (done, coming) = oneshot::channel();
-        self.coming = Some(coming);
-        Ok((self.kept.clone(), done))
+        let (sender, in_flight) = oneshot::channel();
+        self.in_flight = Some(in_flight);
+        Ok((self.cache.clone(), sender))
     }
 }
 
-impl Kept {
+impl Cache {
     /// One of the daemon's runs.
     fn watch(
         &mut self,
@@ -110,7 +160,8 @@ impl Kept {
         let session = Session::open(root, config, membership, now)?;
         let store = Store { root, directory: &config.state_dir };
         root.watch(&store.baseline_path(), Watch::Wake);
-        let inputs = (session.scope.clone(), session.node.clone(), sources, store.stamp());
+        let (scope, node) = (session.scope.clone(), session.node.clone());
+        let inputs = Inputs { scope, node, sources, baseline: store.stamp() };
         if let Some(last) = &self.last
             && last.inputs == inputs
             && last.stamp == Stamp::of(root, last.files.keys())
@@ -119,21 +170,21 @@ impl Kept {
             return Ok(last.drift.clone());
         }
         self.last = None;
-        let done = session.carry_out(&Order::Record, self.held.as_deref())?;
-        let digests = inputs.2.digests(root, &done.files);
-        let drift = Drift { digests, unsaved: done.unsaved, ..done.compared.drift };
+        let applied = session.apply(&Action::Record, self.unsaved.as_deref())?;
+        let digests = inputs.sources.digests(root, &applied.files);
+        let drift = Drift { digests, unsaved: applied.unsaved, ..applied.compared.drift };
         self.changes_total += drift.changes_total;
 
         // A file that changed a moment ago may change again within the same tick of its clock.
-        let stamp = Stamp::of(root, done.files.keys());
+        let stamp = Stamp::of(root, applied.files.keys());
         let at_rest = stamp.newest < now.as_second() - 1;
-        let baseline = &done.held.state.baseline;
+        let baseline = &applied.snapshot.state.baseline;
         let timeless = baseline.pause.is_none() && baseline.unsettled.is_empty();
         if at_rest && timeless && drift.unread.is_empty() && drift.unsaved.is_none() {
-            let (files, drift) = (done.files, drift.clone());
-            self.last = Some(Arc::new(Last { inputs, files, stamp, drift }));
+            let (files, drift) = (applied.files, drift.clone());
+            self.last = Some(Arc::new(LastRun { inputs, files, stamp, drift }));
         }
-        self.held = drift.unsaved.is_some().then(|| Arc::new(done.held));
+        self.unsaved = drift.unsaved.is_some().then(|| Arc::new(applied.snapshot));
         Ok(drift)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     root::{Cause, ReadError, Root},
-    settings::{self, hex},
+    settings,
     syntax::Format,
 };
 
@@ -25,7 +25,7 @@ impl Digester {
             context.update(&(part.as_ref().len() as u64).to_le_bytes());
             context.update(part.as_ref());
         }
-        format!("#{}", hex(&context.sign().as_ref()[..12]))
+        format!("#{}", hex::encode(&context.sign().as_ref()[..12]))
     }
 }
 
@@ -120,7 +120,7 @@ impl Reading {
             Err(error) => return Err(error),
         };
         // Each renewal of a certificate points its link at a new file.
-        let link = root.link_target(path)?.filter(|_| format != Format::Certificate);
+        let link = if format == Format::Certificate { None } else { root.link_target(path)? };
         let outside = Outside {
             is: is.to_owned(),
             link: link.map(|written| root.resolve(path).map_or(written, |end| end.path)),
@@ -135,7 +135,7 @@ impl Reading {
         let Self { outside, format, bytes } = self;
         let generated = super::scope::is_in_memory(outside.link.as_deref().unwrap_or(path))
             || bytes.as_ref().is_some_and(|bytes| says_generated(format, bytes));
-        let parsed = bytes.filter(|_| format != Format::Opaque);
+        let parsed = if format == Format::Opaque { None } else { bytes };
         let (settings, error) = match parsed.map(|bytes| lines(digester, format, path, &bytes)) {
             Some(Ok(lines)) => (Some(lines), None),
             Some(Err(error)) if !error.over_limit => (None, Some(error.to_string())),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Result, anyhow};
 use glob::{MatchOptions, Pattern};
 
 use crate::{
@@ -82,7 +83,7 @@ impl Scope {
         for pattern in Globs::new(&config.drift.extra_paths).texts() {
             let parts = Vec::from_iter(pattern.split('/').filter(|part| !part.is_empty()));
             if let Err(why) = walk.expand("", &parts, true) {
-                walk.scope.unread.insert(pattern, why);
+                walk.scope.unread.insert(pattern, why.to_string());
             }
         }
         for (path, watch) in seen.files {
@@ -110,11 +111,11 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Adds what the `parts` of a pattern lead to from `path`. A path that is `literal`, with no
     /// wildcard in it, counts even while nothing is there.
-    fn expand(&mut self, path: &str, parts: &[&str], literal: bool) -> Result<(), String> {
+    fn expand(&mut self, path: &str, parts: &[&str], literal: bool) -> Result<()> {
         if self.scope.ignore.cover(path) {
             return Ok(());
         }
-        let too_many = || format!("drift.extra_paths leads through more than {MOST_EXTRA} files");
+        let too_many = || anyhow!("drift.extra_paths leads through more than {MOST_EXTRA} files");
         self.left = self.left.checked_sub(1).ok_or_else(too_many)?;
         match parts {
             [] => match self.root.metadata(path) {
@@ -157,11 +158,11 @@ impl Walk<'_> {
     }
 
     /// A wildcard passes over what editors leave behind: `.name.swp`, `name~`.
-    fn children(&self, directory: &str, part: &str) -> Result<Vec<String>, String> {
+    fn children(&self, directory: &str, part: &str) -> Result<Vec<String>> {
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
-        let glob = Pattern::new(part).map_err(|error| error.msg)?;
+        let glob = Pattern::new(part).map_err(|error| anyhow!(error.msg))?;
         let listed = if directory.is_empty() { "/" } else { directory };
-        let names = self.root.list(listed, "", Watch::Wake).map_err(|error| error.to_string())?;
+        let names = self.root.list(listed, "", Watch::Wake)?;
         let fits = |name: &&String| glob.matches_with(name, options) && !name.ends_with('~');
         Ok(names.iter().filter(fits).map(|name| format!("{directory}/{name}")).collect())
     }

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::{
     compare::{Compared, Comparison, is_within},
-    node::{Membership, Node},
+    lifecycle::{Lifecycle, Membership},
     scope::Scope,
-    state::{Happening, Pause, State, Unsaved},
-    store::{Fault, Store, Writer},
+    state::{EventKind, Pause, State, Unsaved},
+    store::{BaselineError, Store, Writer},
 };
 use crate::{
     config::Config,
@@ -22,7 +22,7 @@ use crate::{
 const ATTEMPTS: usize = 20;
 const TO_START: &str = "the daemon starts one, and so does `nodevet drift accept`";
 
-pub enum Order {
+pub enum Action {
     /// Writes nothing.
     Look,
     /// The daemon's: keeps the baseline and the history up to date.
@@ -35,28 +35,28 @@ pub enum Order {
 pub struct Session<'a> {
     store: Store<'a>,
     pub scope: Scope,
-    pub node: Node,
+    pub node: Lifecycle,
     now: Timestamp,
 }
 
 /// A state, and the stamp of the stored baseline that it grew from.
 #[derive(Clone)]
-pub struct Held {
+pub struct Snapshot {
     pub state: State,
     read: Stamp,
 }
 
-pub struct Done {
+pub struct Applied {
     pub compared: Compared,
     pub files: BTreeMap<String, Format>,
-    pub held: Held,
-    pub origin: Origin,
+    pub snapshot: Snapshot,
+    pub source: BaselineSource,
     /// Why the state could not be saved.
     pub unsaved: Option<String>,
 }
 
 #[derive(PartialEq, Eq)]
-pub enum Origin {
+pub enum BaselineSource {
     Stored,
     Started,
     /// With what was wrong with the old baseline.
@@ -74,20 +74,20 @@ impl<'a> Session<'a> {
         Ok(Self {
             store,
             scope: Scope::new(root, config),
-            node: Node::read(root, membership)?,
+            node: Lifecycle::read(root, membership)?,
             now,
         })
     }
 
-    /// `held` is a state that could not be saved. It counts while the stored one is unchanged.
-    pub fn carry_out(&self, order: &Order, held: Option<&Held>) -> Result<Done, Gap> {
+    /// `unsaved` is a state that could not be saved. It counts while the stored one is unchanged.
+    pub fn apply(&self, action: &Action, unsaved: Option<&Snapshot>) -> Result<Applied, Gap> {
         let Self { store, scope, node, now } = self;
-        let accept = if let Order::Accept(paths) = order { paths.as_slice() } else { &[] };
+        let accept = if let Action::Accept(paths) = action { paths.as_slice() } else { &[] };
         for _ in 0..ATTEMPTS {
             let mut read = store.stamp();
-            let (mut state, origin) = match held.filter(|held| held.read == read) {
-                Some(held) => (held.state.clone(), Origin::Stored),
-                None => self.load(order, accept)?,
+            let (mut state, source) = match unsaved.filter(|unsaved| unsaved.read == read) {
+                Some(unsaved) => (unsaved.state.clone(), BaselineSource::Stored),
+                None => self.load(action, accept)?,
             };
             // Another process may have begun a pause since this run did.
             let now = state
@@ -106,56 +106,59 @@ impl<'a> Session<'a> {
                 )));
             }
             let compared = comparison.run(&mut state, &files);
-            if let Order::Pause(length) = order {
+            if let Action::Pause(length) = action {
                 state.amend().pause = Some(Pause { from: now, until: now + *length });
-                state.log(now, Happening::Paused, None);
+                state.log(now, EventKind::Paused, None);
             }
-            let writer = match (order, &origin) {
-                (Order::Look, _) => None,
-                (Order::Record, _) => {
+            let writer = match (action, &source) {
+                (Action::Look, _) => None,
+                (Action::Record, _) => {
                     (state.unsaved != Unsaved::default()).then_some(Writer::Daemon)
                 }
-                (_, Origin::Replaced(_)) => Some(Writer::Replacing),
+                (_, BaselineSource::Replaced(_)) => Some(Writer::Replacing),
                 _ => Some(Writer::Command),
             };
             let saved = writer.map_or(Ok(true), |writer| store.save(&mut state, &mut read, writer));
-            if saved != Ok(false) {
-                return Ok(Done {
+            if !matches!(saved, Ok(false)) {
+                return Ok(Applied {
                     compared,
                     files,
-                    held: Held { state, read },
-                    origin,
-                    unsaved: saved.err(),
+                    snapshot: Snapshot { state, read },
+                    source,
+                    unsaved: saved.err().map(|error| error.to_string()),
                 });
             }
         }
         Err(Gap::unknown(format!("other processes keep changing {}", store.baseline_path())))
     }
 
-    fn load(&self, order: &Order, accept: &[String]) -> Result<(State, Origin), Gap> {
+    fn load(&self, action: &Action, accept: &[String]) -> Result<(State, BaselineSource), Gap> {
         let Self { store, node, now, .. } = self;
         let history = || store.history(&node.machine);
-        let origin = match (store.baseline(), order) {
+        let source = match (store.baseline(), action) {
             (Ok(Some(baseline)), _) if baseline.machine == node.machine => {
                 let state = State { baseline, history: history(), unsaved: Unsaved::default() };
-                return Ok((state, Origin::Stored));
+                return Ok((state, BaselineSource::Stored));
             }
-            (Ok(None), Order::Look) => {
+            (Ok(None), Action::Look) => {
                 return Err(Gap::skip(format!("there is no baseline yet; {TO_START}")));
             }
-            (Ok(Some(_)), Order::Look) => {
+            (Ok(Some(_)), Action::Look) => {
                 return Err(Gap::skip(format!(
                     "the baseline is another machine's, and this one has none; {TO_START}"
                 )));
             }
-            (Ok(_), _) => Origin::Started,
-            (Err(Fault::Unusable(why)), _) if accept == [""] => Origin::Replaced(why),
-            (Err(Fault::Unusable(why)), _) => {
+            (Ok(_), _) => BaselineSource::Started,
+            (Err(BaselineError::Unusable(why)), _) if accept == [""] => {
+                BaselineSource::Replaced(why)
+            }
+            (Err(BaselineError::Unusable(why)), _) => {
                 let way_out = "restore it, or start a new one with `nodevet drift accept`";
                 return Err(Gap::unknown(format!("{why}; {way_out}")));
             }
-            (Err(Fault::Unread(why)), _) => return Err(Gap::unknown(why)),
+            (Err(BaselineError::Unread(why)), _) => return Err(Gap::unknown(why)),
         };
-        Ok((State::start(node, history(), *now).map_err(Gap::Unknown)?, origin))
+        let state = State::start(node, history(), *now);
+        Ok((state.map_err(|error| Gap::unknown(error.to_string()))?, source))
     }
 }

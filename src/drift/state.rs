@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use ring::rand::{SystemRandom, generate};
 use serde::{Deserialize, Serialize};
 
-use super::{node::Node, record::Record};
-use crate::{facts::drift::Drifted, settings::hex};
+use super::{lifecycle::Lifecycle, record::Record};
+use crate::facts::drift::Drifted;
 
 pub const VERSION: u32 = 1;
 const MOST_EVENTS: usize = 200;
@@ -74,14 +75,14 @@ pub struct History {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub time: Timestamp,
-    pub event: Happening,
+    pub event: EventKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Drifted>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Happening {
+pub enum EventKind {
     Started,
     Paused,
     Drifted,
@@ -94,12 +95,14 @@ pub enum Happening {
 
 impl State {
     /// With no file in it yet. A history of the same machine goes on.
-    pub fn start(node: &Node, history: History, now: Timestamp) -> Result<Self, String> {
+    pub fn start(node: &Lifecycle, history: History, now: Timestamp) -> Result<Self> {
         let key = generate::<[u8; 32]>(&SystemRandom::new());
         let baseline = Baseline {
             version: VERSION,
             machine: node.machine.clone(),
-            key: hex(&key.map_err(|_| "the kernel gives no random bytes")?.expose()),
+            key: hex::encode(
+                key.map_err(|_| anyhow!("the kernel gives no random bytes"))?.expose(),
+            ),
             boot: node.boot.clone().unwrap_or_default(),
             booted: now,
             unsettled: BTreeSet::new(),
@@ -115,7 +118,7 @@ impl State {
         let history = History { noticed: BTreeMap::new(), ..history };
         let mut state =
             Self { baseline, history, unsaved: Unsaved { baseline: true, history: true } };
-        state.log(now, Happening::Started, None);
+        state.log(now, EventKind::Started, None);
         Ok(state)
     }
 
@@ -125,7 +128,7 @@ impl State {
         &mut self.baseline
     }
 
-    pub fn log(&mut self, time: Timestamp, event: Happening, mut file: Option<Drifted>) {
+    pub fn log(&mut self, time: Timestamp, event: EventKind, mut file: Option<Drifted>) {
         self.unsaved.history = true;
         if let Some(file) = &mut file {
             file.shorten(MOST_CHANGES_IN_EVENT);

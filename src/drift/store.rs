@@ -11,6 +11,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 
 use super::state::{Baseline, History, State, VERSION};
@@ -28,7 +29,7 @@ pub struct Store<'a> {
 }
 
 /// Why a baseline that is there cannot be used.
-pub enum Fault {
+pub enum BaselineError {
     Unread(String),
     /// Damaged, or from a newer release.
     Unusable(String),
@@ -56,7 +57,7 @@ impl Store<'_> {
         Stamp::of(self.root, [self.baseline_path()])
     }
 
-    pub fn baseline(&self) -> Result<Option<Baseline>, Fault> {
+    pub fn baseline(&self) -> Result<Option<Baseline>, BaselineError> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
@@ -66,15 +67,15 @@ impl Store<'_> {
             Ok(None) => return Ok(None),
             Ok(Some(file)) => file.bytes,
             Err(error @ ReadError { cause: Cause::NotAFile(_), .. }) => {
-                return Err(Fault::Unusable(format!("the baseline is damaged: {error}")));
+                return Err(BaselineError::Unusable(format!("the baseline is damaged: {error}")));
             }
-            Err(error) => return Err(Fault::Unread(error.to_string())),
+            Err(error) => return Err(BaselineError::Unread(error.to_string())),
         };
         let whole = serde_json::from_slice::<Baseline>(&bytes).ok();
         if let Some(baseline) = whole.filter(|b| b.version == VERSION && b.key.len() == 64) {
             return Ok(Some(baseline));
         }
-        Err(Fault::Unusable(match serde_json::from_slice(&bytes) {
+        Err(BaselineError::Unusable(match serde_json::from_slice(&bytes) {
             Ok(Versioned { version }) if version > VERSION.into() => {
                 format!("the baseline {path} is from a newer release of nodevet (format {version})")
             }
@@ -96,9 +97,9 @@ impl Store<'_> {
         state: &mut State,
         read: &mut Stamp,
         writer: Writer,
-    ) -> Result<bool, String> {
+    ) -> anyhow::Result<bool> {
         let name = self.directory.to_string_lossy();
-        let place = self.root.locate(&self.root.resolve(&name).map_err(|e| e.to_string())?.path);
+        let place = self.root.locate(&self.root.resolve(&name)?.path);
         let write = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&place)?;
             let directory =
@@ -124,18 +125,18 @@ impl Store<'_> {
             Ok(true)
         };
         let outcome = stall::guard(&format!("a write to {name}"), write);
-        outcome.map_err(|error| format!("cannot write to {name}: {error}"))
+        outcome.map_err(|error| anyhow!("cannot write to {name}: {error}"))
     }
 }
 
 /// The lock lasts as long as the file, and so never outlives a process.
-fn lock(directory: &Path, patience: Duration) -> io::Result<File> {
+fn lock(directory: &Path, timeout: Duration) -> io::Result<File> {
     let (file, start) = (File::open(directory)?, Instant::now());
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if start.elapsed() > patience => {
+            Err(TryLockError::WouldBlock) if start.elapsed() > timeout => {
                 return Err(io::Error::other("another nodevet holds its lock"));
             }
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),

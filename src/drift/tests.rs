@@ -14,7 +14,7 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
 struct Rig {
     dir: tempfile::TempDir,
-    memory: Kept,
+    cache: Cache,
     now: Timestamp,
     reads: Vec<(&'static str, Format)>,
     /// Of the names that are looked for in `/etc/drop.d`.
@@ -31,8 +31,8 @@ impl Rig {
             (KUBECONFIG, Format::Yaml),
         ];
         let dir = tempfile::tempdir().unwrap();
-        let (memory, config) = (Kept::default(), Config::default());
-        let rig = Self { dir, memory, now: Timestamp::now(), reads, suffix: "", config };
+        let (cache, config) = (Cache::default(), Config::default());
+        let rig = Self { dir, cache, now: Timestamp::now(), reads, suffix: "", config };
         rig.put(HOSTS, "127.0.0.1 localhost\n").put(BOOT_ID, "one").resolver("192.0.2.1");
         rig
     }
@@ -59,7 +59,7 @@ impl Rig {
         let kubelet = Kubelet { kubeconfig: Some(KUBECONFIG.into()), ..Kubelet::default() };
         let facts = Facts { kubelet: Fact::Known(kubelet).into(), ..Facts::default() };
         let (membership, sources) = (Membership::of(&facts), Sources::of(&facts));
-        self.memory.watch(&root, &self.config, membership, sources, self.now).unwrap()
+        self.cache.watch(&root, &self.config, membership, sources, self.now).unwrap()
     }
 
     #[track_caller]
@@ -76,13 +76,13 @@ fn a_run_with_no_change_writes_and_parses_nothing() {
         |rig: &Rig| fs::metadata(rig.path(BASELINE)).map(|m| (m.ino(), m.ctime_nsec())).unwrap();
     let first = written(&rig);
     rig.finds(1, &[]);
-    let last = rig.memory.last.clone().unwrap();
+    let last = rig.cache.last.clone().unwrap();
     rig.finds(1, &[]);
-    assert!(Arc::ptr_eq(&last, rig.memory.last.as_ref().unwrap()));
+    assert!(Arc::ptr_eq(&last, rig.cache.last.as_ref().unwrap()));
     rig.put(HOSTS, "::1 localhost\n");
     rig.finds(1, &[HOSTS]);
     rig.finds(1, &[HOSTS]);
-    assert_eq!((written(&rig), rig.memory.changes_total), (first, 1));
+    assert_eq!((written(&rig), rig.cache.changes_total), (first, 1));
 }
 
 #[test]
@@ -212,7 +212,7 @@ fn a_state_that_cannot_be_saved_is_held_until_it_can() {
     rig.finds(1, &[HOSTS]);
     fs::remove_file(rig.path("/var/lib/nodevet")).unwrap();
     assert_eq!(rig.after(1).unsaved, None);
-    rig.memory = Kept::default();
+    rig.cache = Cache::default();
     rig.finds(1, &[HOSTS]);
 }
 
@@ -225,7 +225,7 @@ fn the_history_is_bounded() {
     }
     let history = fs::read(rig.path("/var/lib/nodevet/history.json")).unwrap();
     assert_eq!(serde_json::from_slice::<state::History>(&history).unwrap().events.len(), 200);
-    assert_eq!(rig.memory.changes_total, 209);
+    assert_eq!(rig.cache.changes_total, 209);
 }
 
 #[test]
@@ -246,11 +246,11 @@ fn siblings_share_their_digests() {
 
 #[test]
 fn a_slow_comparison_is_not_doubled_and_its_result_counts() {
-    let mut memory = Memory::default();
-    let (kept, slow) = memory.begin(false).unwrap();
-    assert!(memory.begin(false).is_err());
-    slow.send(Kept { changes_total: 7, ..kept }).ok();
-    let (kept, _hung) = memory.begin(false).unwrap();
-    assert_eq!(kept.changes_total, 7);
-    assert_eq!(memory.begin(true).unwrap().0.changes_total, 7);
+    let mut tracker = Tracker::default();
+    let (cache, slow) = tracker.begin(false).unwrap();
+    assert!(tracker.begin(false).is_err());
+    slow.send(Cache { changes_total: 7, ..cache }).ok();
+    let (cache, _hung) = tracker.begin(false).unwrap();
+    assert_eq!(cache.changes_total, 7);
+    assert_eq!(tracker.begin(true).unwrap().0.changes_total, 7);
 }

@@ -14,7 +14,7 @@ use regex_lite::Regex;
 use super::listing::{self, Error, Listing, MAX_BYTES};
 
 /// A dynamic inventory may page through a cloud's API for minutes.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 const INSTALL: &str = "ansible-inventory is not on PATH. Install it with `apt install \
     ansible-core`, `dnf install ansible-core` or `pipx install ansible-core`; or give -i the saved \
@@ -55,13 +55,13 @@ fn run(paths: &[PathBuf], exported: bool) -> Result<Listing, Error> {
         .map_err(failed)?;
     let stdout = drain(child.stdout.take().expect("piped"));
     let stderr = drain(child.stderr.take().expect("piped"));
-    let output = match stdout.recv_timeout(PATIENCE) {
+    let output = match stdout.recv_timeout(TIMEOUT) {
         Ok(output) if output.len() as u64 <= MAX_BYTES => output,
         unfinished => {
             child.kill().and_then(|()| child.wait()).map_err(failed)?;
             return Err(match unfinished {
                 Ok(_) => Error::Bad(format!("the listing is larger than {} MiB", MAX_BYTES >> 20)),
-                Err(_) => Error::Unseen(format!("ansible-inventory took over {PATIENCE:?}")),
+                Err(_) => Error::Unseen(format!("ansible-inventory took over {TIMEOUT:?}")),
             });
         }
     };

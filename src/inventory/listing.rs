@@ -1,15 +1,9 @@
 //! The JSON of `ansible-inventory --list`, fresh or saved.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, fs, io::Read, path::Path};
 
+use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value};
-
-use super::ansible;
 
 pub const MAX_BYTES: u64 = 256 << 20;
 
@@ -36,32 +30,18 @@ pub struct ListedGroup {
     pub vars: Vars,
 }
 
-/// Saved listings as they are, and anything else through Ansible.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Listing>, Error> {
-    let mut listings = Vec::new();
-    for path in paths {
-        let bad = |why| Error::Bad(format!("{}: {why}", path.display()));
-        listings.extend(saved(path).map_err(bad)?);
-    }
-    match listings.len() {
-        0 => ansible::list(paths),
-        all if all == paths.len() => Ok(listings),
-        _ => Err(Error::Bad("give saved JSON or inventories to -i, not both".into())),
-    }
-}
-
-fn saved(path: &Path) -> Result<Option<Listing>, String> {
-    let meta = fs::metadata(path).map_err(|error| error.to_string())?;
+/// `None` for anything but a saved listing.
+pub fn saved(path: &Path) -> Result<Option<Listing>> {
+    let meta = fs::metadata(path)?;
     if meta.is_dir() {
         return Ok(None);
     } else if !meta.is_file() {
-        return Err("neither a file nor a directory".into());
+        bail!("neither a file nor a directory");
     } else if meta.len() > MAX_BYTES {
-        return Err(format!("larger than {} MiB", MAX_BYTES >> 20));
+        bail!("larger than {} MiB", MAX_BYTES >> 20);
     }
     let mut bytes = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
-    read.map_err(|error| error.to_string())?;
+    fs::File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
     match json(&bytes) {
         // A YAML inventory may be written as JSON too, and has maps where a listing has lists.
         Ok(top) if top.contains_key("_meta") || top.values().any(has_lists) => {
@@ -79,8 +59,8 @@ fn has_lists(group: &Value) -> bool {
 }
 
 /// The error quotes no text.
-pub fn json(bytes: &[u8]) -> Result<Vars, String> {
-    let text = str::from_utf8(bytes).map_err(|error| format!("not valid JSON: {error}"))?;
+pub fn json(bytes: &[u8]) -> Result<Vars> {
+    let text = str::from_utf8(bytes).map_err(|error| anyhow!("not valid JSON: {error}"))?;
     match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
         Ok(Value::Object(mut top)) => {
             if text.contains(UNSAFE) {
@@ -88,13 +68,13 @@ pub fn json(bytes: &[u8]) -> Result<Vars, String> {
             }
             Ok(top)
         }
-        Ok(_) => Err("the JSON is not a map of groups".into()),
-        Err(error) => Err(format!("not valid JSON: {error}")),
+        Ok(_) => bail!("the JSON is not a map of groups"),
+        Err(error) => bail!("not valid JSON: {error}"),
     }
 }
 
 impl Listing {
-    pub fn new(top: Vars) -> Result<Self, String> {
+    pub fn new(top: Vars) -> Result<Self> {
         let mut listing = Self::default();
         for (name, body) in top {
             // An inventory script may give a group as the list of its hosts.
@@ -122,17 +102,17 @@ impl Listing {
 
 const MISSHAPEN: &str = "the JSON is not in the form of `ansible-inventory --list`";
 
-fn map(value: Option<Value>) -> Result<Vars, String> {
+fn map(value: Option<Value>) -> Result<Vars> {
     match value {
         Some(Value::Object(map)) => Ok(map),
         None | Some(Value::Null) => Ok(Vars::new()),
-        _ => Err(MISSHAPEN.into()),
+        _ => bail!(MISSHAPEN),
     }
 }
 
-fn names(value: Option<Value>) -> Result<Vec<String>, String> {
+fn names(value: Option<Value>) -> Result<Vec<String>> {
     let names: Option<_> =
-        serde_json::from_value(value.unwrap_or_default()).map_err(|_| MISSHAPEN)?;
+        serde_json::from_value(value.unwrap_or_default()).map_err(|_| anyhow!(MISSHAPEN))?;
     Ok(names.unwrap_or_default())
 }
 

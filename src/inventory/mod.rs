@@ -4,10 +4,12 @@
 //! where its variable is known to be harmless, and Ansible's own error text is never passed on.
 
 mod ansible;
+mod basis;
 mod check;
 mod listing;
 mod locate;
 mod model;
+mod names;
 mod node_groups;
 mod release;
 mod resolve;
@@ -17,9 +19,12 @@ mod value;
 
 use std::path::PathBuf;
 
+use anyhow::{Result, bail};
+use basis::Basis;
 pub use check::CHECKS;
+use listing::Listing;
 pub use model::Inventory;
-use release::{Basis, Release};
+use release::Release;
 
 use crate::{
     check::{Checked, Finding, Scope, Status, run_each},
@@ -42,11 +47,11 @@ pub struct Args {
 }
 
 /// A heading for the report, and the results. An `Err` is printed, and exits 2.
-pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
+pub async fn run(args: Args) -> Result<(String, Vec<Checked>)> {
     let paths = Vec::from_iter(args.paths.iter().map(|path| path.display().to_string())).join(", ");
-    let listings = match listing::read(&args.paths) {
+    let listings = match read_listings(&args.paths) {
         Ok(listings) => listings,
-        Err(listing::Error::Bad(why)) => return Err(why),
+        Err(listing::Error::Bad(why)) => bail!(why),
         Err(listing::Error::Unseen(why)) => {
             let unseen = |id| {
                 Checked::new(id, Scope::Cluster, Err(Gap::unknown(&why)), &Config::default(), 0)
@@ -60,12 +65,26 @@ pub async fn run(args: Args) -> Result<(String, Vec<Checked>), String> {
     if args.resolve {
         inventory.answers = resolve::look_up(&inventory).await;
     }
-    let checks = judge(&mut inventory, &basis);
+    let checks = run_checks(&mut inventory, &basis);
     Ok((format!("{paths} ({basis})"), checks))
 }
 
+/// Saved listings as they are, and anything else through Ansible.
+fn read_listings(paths: &[PathBuf]) -> Result<Vec<Listing>, listing::Error> {
+    let mut listings = Vec::new();
+    for path in paths {
+        let bad = |why| listing::Error::Bad(format!("{}: {why}", path.display()));
+        listings.extend(listing::saved(path).map_err(bad)?);
+    }
+    match listings.len() {
+        0 => ansible::list(paths),
+        all if all == paths.len() => Ok(listings),
+        _ => Err(listing::Error::Bad("give saved JSON or inventories to -i, not both".into())),
+    }
+}
+
 /// Runs the checks under each release that the inventory may be for.
-fn judge(inventory: &mut Inventory, basis: &Basis) -> Vec<Checked> {
+fn run_checks(inventory: &mut Inventory, basis: &Basis) -> Vec<Checked> {
     let mut by_check = vec![Vec::new(); CHECKS.len()];
     for &release in &basis.releases {
         inventory.release = release;

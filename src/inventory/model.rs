@@ -4,20 +4,24 @@ use std::{
     borrow::Cow,
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
     path::PathBuf,
     rc::Rc,
 };
 
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::{
     listing::{ListedGroup, Listing, Vars},
     locate::{Owner, Places},
     release::Release,
-    resolve::Answers,
-    value::{self, Seen},
+    value::{self, OrOpaque},
 };
 use crate::syntax::Origin;
+
+/// A name's addresses, none if there is no such name; `None` if the resolver could not say.
+pub type Answers = BTreeMap<String, Option<Vec<IpAddr>>>;
 
 const MAX_DEPTH: usize = 64;
 
@@ -68,21 +72,21 @@ impl Host {
         self.raw(key).is_some_and(|value| !value.is_null())
     }
 
-    pub fn get(&self, key: &str) -> Seen<Option<&Value>> {
+    pub fn get(&self, key: &str) -> OrOpaque<Option<&Value>> {
         let value = self.raw(key).filter(|value| !value.is_null());
-        value.map(|value| value::seen(key, value)).transpose()
+        value.map(|value| value::readable(key, value)).transpose()
     }
 
     /// `None` if it is unset or empty.
-    pub fn text(&self, key: &str) -> Seen<Option<Cow<'_, str>>> {
+    pub fn text(&self, key: &str) -> OrOpaque<Option<Cow<'_, str>>> {
         Ok(self.get(key)?.map(value::text).filter(|text| !text.is_empty()))
     }
 
-    pub fn flag(&self, key: &str, default: bool) -> Seen<bool> {
+    pub fn flag(&self, key: &str, default: bool) -> OrOpaque<bool> {
         Ok(self.get(key)?.map_or(default, value::is_true))
     }
 
-    pub fn structure(&self, key: &str) -> Seen<Option<Cow<'_, Value>>> {
+    pub fn structure(&self, key: &str) -> OrOpaque<Option<Cow<'_, Value>>> {
         Ok(self.get(key)?.map(value::structure))
     }
 
@@ -100,7 +104,7 @@ impl Host {
 }
 
 impl Inventory {
-    pub fn new(listings: Vec<Listing>, paths: Vec<PathBuf>) -> Result<Self, String> {
+    pub fn new(listings: Vec<Listing>, paths: Vec<PathBuf>) -> Result<Self> {
         let exported = listings.iter().any(|listing| listing.exported);
         let mut listed = BTreeMap::<String, ListedGroup>::new();
         let mut hosts = BTreeMap::<String, Host>::new();
@@ -124,9 +128,10 @@ impl Inventory {
             }
         }
         if !CLUSTER[..5].iter().any(|name| listed.contains_key(*name)) {
-            return Err("this is no openshift-ansible inventory: it has nothing in the groups \
+            bail!(
+                "this is no openshift-ansible inventory: it has nothing in the groups \
                         OSEv3, masters and nodes"
-                .into());
+            );
         }
         let first_master = listed.get("masters").and_then(|group| group.hosts.first().cloned());
         let groups = join(listed, &mut hosts)?;
@@ -175,7 +180,7 @@ impl Inventory {
 fn join(
     mut listed: BTreeMap<String, ListedGroup>,
     hosts: &mut BTreeMap<String, Host>,
-) -> Result<Vec<Rc<Group>>, String> {
+) -> Result<Vec<Rc<Group>>> {
     let names: Vec<_> = listed.keys().cloned().collect();
     let index = |name: &str| names.binary_search_by(|ours| (**ours).cmp(name)).ok();
     let mut edges = BTreeSet::new();
@@ -192,7 +197,7 @@ fn join(
         if depths == before {
             break;
         } else if round == MAX_DEPTH {
-            return Err(format!("groups are nested in a loop, or more than {MAX_DEPTH} deep"));
+            bail!("groups are nested in a loop, or more than {MAX_DEPTH} deep");
         }
     }
     let mut memberships = BTreeMap::<String, Vec<usize>>::new();

@@ -8,9 +8,9 @@ use super::{
     Inventory,
     model::Host,
     tally::{Fault, fail},
-    value::{self, Opaque, Seen, shown},
+    value::{self, Opaque, OrOpaque, shown},
 };
-use crate::syntax::selector;
+use crate::{model::Gap, syntax::selector};
 
 pub const DEFINITIONS: &str = "openshift_node_groups";
 pub const NAME: &str = "openshift_node_group_name";
@@ -32,14 +32,14 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn has(&self, key: &str, value: &str) -> Seen<bool> {
+    pub fn has(&self, key: &str, value: &str) -> OrOpaque<bool> {
         match (self.known.get(key), &self.unseen) {
             (None, Some(opaque)) => Err(opaque.clone()),
             (ours, _) => Ok(ours.is_some_and(|ours| ours == value)),
         }
     }
 
-    pub fn has_role(&self, name: &str) -> Seen<bool> {
+    pub fn has_role(&self, name: &str) -> OrOpaque<bool> {
         self.has(&role(name), "true")
     }
 }
@@ -47,13 +47,13 @@ impl Labels {
 pub struct NodeGroup {
     pub labels: Labels,
     /// The `kubeletArguments` that its edits set.
-    pub arguments: Seen<Value>,
+    pub arguments: OrOpaque<Value>,
 }
 
 impl NodeGroup {
-    pub fn uses_crio(&self) -> Seen<bool> {
+    pub fn uses_crio(&self) -> OrOpaque<bool> {
         let runtime = &self.arguments.as_ref().map_err(Clone::clone)?["container-runtime"];
-        Ok(value::seen(DEFINITIONS, runtime.get(0).unwrap_or(runtime))? == "remote")
+        Ok(value::readable(DEFINITIONS, runtime.get(0).unwrap_or(runtime))? == "remote")
     }
 }
 
@@ -86,7 +86,7 @@ impl NodeGroups {
     }
 
     /// A host's group; `None` if it has none that is defined.
-    pub fn of_host(&self, host: &Host) -> Seen<Option<(&str, &NodeGroup)>> {
+    pub fn of_host(&self, host: &Host) -> OrOpaque<Option<(&str, &NodeGroup)>> {
         let Some(name) = host.text(NAME)? else { return Ok(None) };
         match self.groups.get_key_value(&*name) {
             None if self.unseen => Err(Opaque(DEFINITIONS.into())),
@@ -114,13 +114,13 @@ impl NodeGroups {
         self.faults.push(fail(DEFINITIONS, format!("{DEFINITIONS} {why}"), fix));
     }
 
-    fn add(&mut self, group: &Value) -> Seen<()> {
-        let seen = |value| value::seen(DEFINITIONS, value);
-        let Some(name) = seen(&seen(group)?["name"])?.as_str() else {
+    fn add(&mut self, group: &Value) -> OrOpaque<()> {
+        let readable = |value| value::readable(DEFINITIONS, value);
+        let Some(name) = readable(&readable(group)?["name"])?.as_str() else {
             self.refuse("has a group with no name".into());
             return Ok(());
         };
-        let Some(items) = seen(&group["labels"])?.as_array() else {
+        let Some(items) = readable(&group["labels"])?.as_array() else {
             self.refuse(format!("has no list of labels for {}", shown(name)));
             return Ok(());
         };
@@ -128,7 +128,7 @@ impl NodeGroups {
         for item in items {
             if squeezed(item).starts_with(CRIO_LABEL) {
                 labels.known.insert("runtime".into(), "cri-o".into());
-            } else if let Err(opaque) = seen(item) {
+            } else if let Err(opaque) = readable(item) {
                 labels.unseen = Some(opaque);
             } else if let Some(pairs) = item.as_str().and_then(selector::parse) {
                 labels.known.extend(pairs);
@@ -153,19 +153,23 @@ fn crio_arguments() -> Value {
     serde_json::json!({"container-runtime": ["remote"]})
 }
 
-fn arguments(edits: &Value) -> Seen<Value> {
+fn arguments(edits: &Value) -> OrOpaque<Value> {
     if squeezed(edits) == CRIO_EDITS {
         return Ok(crio_arguments());
     }
-    let seen = |value| value::seen(DEFINITIONS, value);
+    let readable = |value| value::readable(DEFINITIONS, value);
     let mut arguments = serde_json::Map::new();
-    for edit in seen(edits)?.as_array().into_iter().flatten() {
-        let key = seen(&seen(edit)?["key"])?.as_str().unwrap_or_default();
+    for edit in readable(edits)?.as_array().into_iter().flatten() {
+        let key = readable(&readable(edit)?["key"])?.as_str().unwrap_or_default();
         if let Some(flag) = key.strip_prefix("kubeletArguments.") {
             arguments.insert(flag.into(), edit["value"].clone());
         } else if key == "kubeletArguments" {
-            arguments = seen(&edit["value"])?.as_object().cloned().unwrap_or_default();
+            arguments = readable(&edit["value"])?.as_object().cloned().unwrap_or_default();
         }
     }
     Ok(arguments.into())
+}
+
+pub fn see_node_group() -> Gap {
+    Gap::blocked("inventory.node-group", "a node has no defined node group")
 }

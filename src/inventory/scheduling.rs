@@ -3,25 +3,25 @@
 use super::{
     Inventory,
     model::Host,
-    node_groups::{Labels, NodeGroups, role},
-    value::{self, Opaque, Seen},
+    node_groups::{Labels, NodeGroups, role, see_node_group},
+    value::{self, Opaque, OrOpaque},
 };
 use crate::{model::Gap, syntax::selector};
 
 const LABELS: &str = "openshift_node_labels";
 
-pub struct Node {
+/// A node, as a place for a pod.
+pub struct Candidate {
     pub labels: Labels,
-    pub schedulable: Seen<bool>,
+    pub schedulable: OrOpaque<bool>,
 }
 
-pub fn nodes(inventory: &Inventory) -> Result<Vec<Node>, Gap> {
+pub fn nodes(inventory: &Inventory) -> Result<Vec<Candidate>, Gap> {
     let groups = NodeGroups::of(inventory);
     let is_alone = inventory.nodes().count() == 1;
     let node = |host: &Host| {
         let labels = if inventory.release.has_node_groups() {
-            let group =
-                groups.of_host(host).transpose().ok_or_else(super::check::see_node_group)?;
+            let group = groups.of_host(host).transpose().ok_or_else(see_node_group)?;
             group.map(|(_, group)| group.labels.clone())
         } else {
             own_labels(inventory, host, is_alone)
@@ -30,13 +30,13 @@ pub fn nodes(inventory: &Inventory) -> Result<Vec<Node>, Gap> {
         let by_default = inventory.release.0 >= 9 || !host.is_master();
         let misspelt = host.flag("openshift_scheduleable", by_default);
         let schedulable = misspelt.and_then(|default| host.flag("openshift_schedulable", default));
-        Ok(Node { labels, schedulable })
+        Ok(Candidate { labels, schedulable })
     };
     inventory.nodes().map(node).collect()
 }
 
 /// Up to 3.9.
-fn own_labels(inventory: &Inventory, host: &Host, is_alone: bool) -> Seen<Labels> {
+fn own_labels(inventory: &Inventory, host: &Host, is_alone: bool) -> OrOpaque<Labels> {
     let mut labels = Labels::default();
     let own = host.structure(LABELS)?;
     for (key, value) in own.iter().filter_map(|own| own.as_object()).flatten() {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::{
     Inventory,
     model::Host,
-    value::{Opaque, Seen, shown_host},
+    value::{Opaque, OrOpaque, shown_host},
 };
 use crate::{
     check::{Finding, Outcome, Status},
@@ -59,7 +59,7 @@ impl From<Opaque> for Fault {
 }
 
 /// What a rule makes of one host.
-pub type Ruling = Seen<Option<Fault>>;
+pub type Ruling = OrOpaque<Option<Fault>>;
 
 pub struct Tally<'a> {
     inventory: &'a Inventory,

@@ -10,7 +10,7 @@ use crate::syntax::secret;
 #[derive(Clone)]
 pub struct Opaque(pub String);
 
-pub type Seen<T> = Result<T, Opaque>;
+pub type OrOpaque<T> = Result<T, Opaque>;
 
 pub fn is_opaque(value: &Value) -> bool {
     match value {
@@ -20,7 +20,7 @@ pub fn is_opaque(value: &Value) -> bool {
 }
 
 /// A value, or a part of one, of the variable `key`.
-pub fn seen<'a>(key: &str, value: &'a Value) -> Seen<&'a Value> {
+pub fn readable<'a>(key: &str, value: &'a Value) -> OrOpaque<&'a Value> {
     if is_opaque(value) { Err(Opaque(key.into())) } else { Ok(value) }
 }
 

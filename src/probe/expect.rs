@@ -15,18 +15,20 @@ use crate::{
         Fact, Gap,
         kubelet::{Settings, catalog},
     },
-    root::{Cause, Root, Seen, Watch},
+    root::{Cause, Root, Watch, Watched},
     settings::{self, Setting, Value},
     syntax::{Format, Located, Origin, secret::HIDDEN, yaml},
 };
 
 /// What a rule is about, as it was found.
 struct Observed {
-    /// Or why there is none.
-    value: Result<Value, String>,
+    value: Result<Value, NoValue>,
     harmless: bool,
     origin: Option<Origin>,
 }
+
+/// Why a rule's subject has no value. That is an answer, and no error.
+struct NoValue(String);
 
 type Outcomes = BTreeMap<String, Fact<Expectation>>;
 
@@ -38,7 +40,7 @@ pub async fn probe(context: &Context, known: &Facts) -> Outcomes {
     for rule in &context.config.expect {
         match &rule.subject {
             Subject::Fact(fact, name) => {
-                let outcome = of_fact(known, fact, name, &rule.test).map(|it| judge(rule, it));
+                let outcome = of_fact(known, fact, name, &rule.test).map(|it| evaluate(rule, it));
                 outcomes.insert(rule.name.clone(), outcome.into());
             }
             Subject::File { path, .. } => {
@@ -61,7 +63,7 @@ fn place_of(path: &str) -> String {
 
 async fn of_files(
     context: &Context,
-    seen: Arc<Seen>,
+    seen: Arc<Watched>,
     place: String,
     rules: Vec<Rule>,
 ) -> Vec<(String, Fact<Expectation>)> {
@@ -71,7 +73,7 @@ async fn of_files(
             let Subject::File { path, key } = &rule.subject else { return None };
             let format = seen.files.get(path).and_then(|watch| watch.format());
             let observed = of_file(root, path, format, key.as_deref(), &rule.test);
-            Some((rule.name.clone(), observed.map(|it| judge(rule, it)).into()))
+            Some((rule.name.clone(), observed.map(|it| evaluate(rule, it)).into()))
         };
         Ok(rules.iter().filter_map(outcome).collect())
     };
@@ -81,11 +83,11 @@ async fn of_files(
         .unwrap_or_else(|gap| names.into_iter().map(|name| (name, gap.clone().into())).collect())
 }
 
-fn judge(rule: &Rule, Observed { value, harmless, origin }: Observed) -> Expectation {
+fn evaluate(rule: &Rule, Observed { value, harmless, origin }: Observed) -> Expectation {
     let (test, quotable) = (&rule.test, wants_harmless(rule));
     let value = match value {
         Ok(value) => value,
-        Err(why) => {
+        Err(NoValue(why)) => {
             return Expectation {
                 holds: *test == Test::Absent,
                 origin,
@@ -177,7 +179,7 @@ fn of_fact(known: &Facts, fact: &str, name: &str, test: &Test) -> Result<Observe
         }
         _ => true,
     };
-    Ok(Observed { value: value.ok_or_else(|| "it is not set".into()), harmless, origin })
+    Ok(Observed { value: value.ok_or_else(|| NoValue("it is not set".into())), harmless, origin })
 }
 
 fn flag(next: &Settings, name: &str) -> Option<(Value, Origin)> {
@@ -224,7 +226,7 @@ fn of_file(
     };
     let bytes = match bytes {
         Err(error) if error.cause == Cause::Absent => {
-            return Ok(whole(Err("the file does not exist".into()), false));
+            return Ok(whole(Err(NoValue("the file does not exist".into())), false));
         }
         other => other?,
     };
@@ -251,7 +253,7 @@ fn of_file(
         Err(error) if error.over_limit || *test == Test::Absent => {
             Err(Gap::unknown(format!("cannot look into {path}: {error}")))
         }
-        Err(error) => Ok(whole(Err(format!("the file does not parse ({error})")), false)),
+        Err(error) => Ok(whole(Err(NoValue(format!("the file does not parse ({error})"))), false)),
         Ok(()) if !has_keys => {
             Err(Gap::unknown(format!("{path} is in no format that has keys; leave `key` out")))
         }
@@ -260,9 +262,9 @@ fn of_file(
             origin: Some(Origin::line(path, found[0].line)),
             value: Ok(Value::one_or_list(found.into_iter().map(|setting| setting.value).collect())),
         }),
-        Ok(()) if !is_section => Ok(whole(Err("it is not set".into()), false)),
+        Ok(()) if !is_section => Ok(whole(Err(NoValue("it is not set".into())), false)),
         Ok(()) if asks_only_presence(test) => Ok(whole(Ok(Value::List(Vec::new())), false)),
-        Ok(()) => Ok(whole(Err("it holds keys, not a value".into()), false)),
+        Ok(()) => Ok(whole(Err(NoValue("it holds keys, not a value".into())), false)),
     }
 }
 

@@ -19,10 +19,10 @@ pub struct Entry {
 
 /// The findings that the journal knows of, by check.
 #[derive(Default)]
-pub struct Told(BTreeMap<String, Vec<Finding>>);
+pub struct Logged(BTreeMap<String, Vec<Finding>>);
 
-impl Told {
-    pub fn news(&mut self, report: &Report) -> Vec<Entry> {
+impl Logged {
+    pub fn changes(&mut self, report: &Report) -> Vec<Entry> {
         let mut before = std::mem::take(&mut self.0);
         let mut entries = Vec::new();
         for check in &report.checks {
@@ -89,33 +89,33 @@ mod tests {
         Finding::fail(When::Reboot, message, "fix").at(&Origin::line(path, 3))
     }
 
-    fn tell(told: &mut Told, outcome: Outcome) -> Vec<String> {
+    fn tell(logged: &mut Logged, outcome: Outcome) -> Vec<String> {
         let checked =
             Checked::new("a.b", crate::check::Scope::Node, outcome, &Config::default(), 0);
-        let entries = told.news(&Report::of_inventory(String::new(), vec![checked]));
+        let entries = logged.changes(&Report::of_inventory(String::new(), vec![checked]));
         entries.into_iter().map(|entry| entry.finding.message).collect()
     }
 
     #[test]
     fn one_entry_when_a_finding_appears_changes_or_clears() {
-        let told = &mut Told::default();
-        assert!(tell(told, Ok(vec![Finding::note("fine")])).is_empty());
-        assert_eq!(tell(told, Ok(vec![fault("/a", "x")])), ["a.b (fail, reboot): /a:3: x"]);
-        assert!(tell(told, Ok(vec![fault("/a", "x")])).is_empty());
+        let logged = &mut Logged::default();
+        assert!(tell(logged, Ok(vec![Finding::note("fine")])).is_empty());
+        assert_eq!(tell(logged, Ok(vec![fault("/a", "x")])), ["a.b (fail, reboot): /a:3: x"]);
+        assert!(tell(logged, Ok(vec![fault("/a", "x")])).is_empty());
         assert_eq!(
-            tell(told, Ok(vec![fault("/a", "y"), fault("/b", "z")])),
+            tell(logged, Ok(vec![fault("/a", "y"), fault("/b", "z")])),
             ["a.b (fail, reboot): /a:3: y", "a.b (fail, reboot): /b:3: z"]
         );
-        assert_eq!(tell(told, Ok(vec![fault("/b", "z")])), ["a.b (cleared): was: y"]);
+        assert_eq!(tell(logged, Ok(vec![fault("/b", "z")])), ["a.b (cleared): was: y"]);
     }
 
     #[test]
     fn a_fault_that_goes_out_of_sight_has_not_cleared() {
-        let told = &mut Told::default();
-        tell(told, Ok(vec![fault("/a", "x")]));
-        assert_eq!(tell(told, Err(Gap::unknown("blind"))), ["a.b (unknown, now): blind"]);
-        tell(told, Ok(vec![fault("/a", "x")]));
-        assert_eq!(tell(told, Err(Gap::skip("see c.d"))), ["a.b (skip): see c.d; was: x"]);
+        let logged = &mut Logged::default();
+        tell(logged, Ok(vec![fault("/a", "x")]));
+        assert_eq!(tell(logged, Err(Gap::unknown("blind"))), ["a.b (unknown, now): blind"]);
+        tell(logged, Ok(vec![fault("/a", "x")]));
+        assert_eq!(tell(logged, Err(Gap::skip("see c.d"))), ["a.b (skip): see c.d; was: x"]);
     }
 
     #[test]

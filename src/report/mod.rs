@@ -8,6 +8,7 @@ pub mod trace;
 
 use std::collections::BTreeMap;
 
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::{
@@ -121,20 +122,20 @@ pub fn printable(text: &str) -> String {
 
 /// Writes to standard output, without colour unless that is a terminal. A reader that has gone
 /// away, such as `head`, is no error.
-pub fn print(text: &str) -> Result<(), String> {
+pub fn print(text: &str) -> Result<()> {
     use std::io::{ErrorKind, Write};
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("cannot print: {error}"))
+            bail!("cannot print: {error}")
         }
         _ => Ok(()),
     }
 }
 
 /// Pretty JSON, with the characters that `printable` hides written as escapes.
-pub fn json(value: &impl Serialize) -> Result<String, String> {
-    let text = serde_json::to_string_pretty(value).map_err(|error| error.to_string())?;
+pub fn json(value: &impl Serialize) -> Result<String> {
+    let text = serde_json::to_string_pretty(value)?;
     let mut safe = String::with_capacity(text.len() + 1);
     for c in text.chars() {
         if c != '\n' && acts(c) { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }

@@ -3,9 +3,9 @@
 
 mod live;
 mod read_error;
-mod seen;
 pub mod stall;
 mod stamp;
+mod watched;
 
 use std::{
     borrow::Cow,
@@ -22,8 +22,8 @@ use std::{
 pub use live::Live;
 use nix::{errno::Errno, fcntl::OFlag};
 pub use read_error::{Cause, ReadError, Special};
-pub use seen::{Seen, Watch};
 pub use stamp::Stamp;
+pub use watched::{Watch, Watched};
 
 use crate::{
     model::Gap,
@@ -69,7 +69,7 @@ impl File {
     }
 }
 
-/// Paths given to a `Root` are absolute, as the node sees them. Clones share one `Seen`.
+/// Paths given to a `Root` are absolute, as the node sees them. Clones share one `Watched`.
 #[derive(Clone)]
 pub struct Root {
     /// Where the files are.
@@ -77,7 +77,7 @@ pub struct Root {
     evidence: Evidence,
     /// `None` for a copy.
     live: Option<Live>,
-    seen: Arc<Mutex<Seen>>,
+    seen: Arc<Mutex<Watched>>,
     met_hang: Arc<AtomicBool>,
 }
 
@@ -134,11 +134,11 @@ impl Root {
         self.met_hang.load(Ordering::Relaxed)
     }
 
-    pub fn seen(&self) -> Seen {
+    pub fn seen(&self) -> Watched {
         self.with_seen(|seen| seen.clone())
     }
 
-    fn with_seen<T>(&self, action: impl FnOnce(&mut Seen) -> T) -> T {
+    fn with_seen<T>(&self, action: impl FnOnce(&mut Watched) -> T) -> T {
         action(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -282,7 +282,8 @@ impl Root {
             let next = format!("{done}/{part}");
             let target = match read_link(&self.base.join(&next[1..])) {
                 Err(error) if is_absent(&error) => None,
-                other => other?.filter(|_| follow_last || !pending.is_empty()),
+                Ok(_) if !follow_last && pending.is_empty() => None,
+                other => other?,
             };
             let Some(target) = target else {
                 done = next;

@@ -4,10 +4,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use ring::digest::{SHA256, digest};
 use x509_parser::pem::Pem;
 
-use super::{Done, Sink, Value};
+use super::{Parsed, Sink, Value};
 use crate::syntax::SyntaxError;
 
-pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Parsed {
     let name = path.rsplit('/').next().unwrap_or_default();
     let trusted = name.split(['-', '_', '.']).any(|word| word == "ca");
     let contents = contents(bytes, trusted);
@@ -39,7 +39,7 @@ fn contents(bytes: &[u8], trusted: bool) -> Option<Value> {
             let mut name = certificate.subject().to_string();
             if trusted {
                 let hash = digest(&SHA256, certificate.public_key().raw);
-                name += &format!(" ({})", super::hex(&hash.as_ref()[..8]));
+                name += &format!(" ({})", hex::encode(&hash.as_ref()[..8]));
             }
             items.insert(name);
             let others = certificate.subject_alternative_name().ok()?;

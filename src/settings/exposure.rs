@@ -171,6 +171,6 @@ impl Setting {
             path => (&CONFIG, path.iter().fold(String::new(), |at, part| member_path(&at, part))),
         };
         let is_secret = KUBELET_SECRETS.iter().any(|start| name.starts_with(start));
-        table.look_up(&name, None).kind().filter(|_| !is_secret)
+        if is_secret { None } else { table.look_up(&name, None).kind() }
     }
 }

@@ -2,20 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::{Done, Setting, Sink, Value};
+use super::{Parsed, Setting, Sink, Value};
 use crate::syntax::{self, envfile, numbered, secret::is_secret_name, unit::LATEST};
 
 /// Each key's line and values.
 type Table = BTreeMap<Vec<String>, (u32, Vec<Value>)>;
 
-pub fn gcfg(bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn gcfg(bytes: &[u8], sink: &mut Sink) -> Parsed {
     for section in merged(syntax::gcfg::parse(bytes)?) {
         let ((name, subsection), entries) = section;
         for (key, entries) in entries {
             let value = |entry: &syntax::gcfg::Entry| {
                 let text = entry.value.clone().unwrap_or_default();
                 let is_switch = text.parse::<u8>().is_err() && !is_secret_name(&key);
-                Value::Text(entry.as_bool().filter(|_| is_switch).map_or(text, |b| b.to_string()))
+                match entry.as_bool() {
+                    Some(switch) if is_switch => Value::Text(switch.to_string()),
+                    _ => Value::Text(text),
+                }
             };
             // Only the lists of network names, zones and the like add up.
             let from = if key.ends_with("-network-name") || key.ends_with('s') {
@@ -46,7 +49,7 @@ fn merged(sections: Vec<syntax::gcfg::Section>) -> BTreeMap<(String, Option<Stri
     merged
 }
 
-pub fn keyfile(text: &str, sink: &mut Sink) -> Done {
+pub fn keyfile(text: &str, sink: &mut Sink) -> Parsed {
     let file = syntax::keyfile::parse(text)?;
     let in_force = BTreeMap::from_iter(file.entries.iter().map(|e| ([e.group, e.key], e)));
     for (key, entry) in in_force {
@@ -63,7 +66,7 @@ pub fn keyfile(text: &str, sink: &mut Sink) -> Done {
     Ok(())
 }
 
-pub fn environment(bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn environment(bytes: &[u8], sink: &mut Sink) -> Parsed {
     let file = envfile::parse(bytes, LATEST)?;
     // systemd drops `export A=1`, but a script that sources the file does not.
     let entries = file.entries.iter().chain(&file.dropped);
@@ -77,7 +80,7 @@ pub fn environment(bytes: &[u8], sink: &mut Sink) -> Done {
     Ok(())
 }
 
-pub fn shell(text: &str, sink: &mut Sink) -> Done {
+pub fn shell(text: &str, sink: &mut Sink) -> Parsed {
     let entries = syntax::shell::parse(text);
     for (key, entry) in BTreeMap::from_iter(entries.iter().map(|entry| (entry.key, entry))) {
         let value = match (&entry.value, key) {
@@ -93,7 +96,7 @@ pub fn shell(text: &str, sink: &mut Sink) -> Done {
 }
 
 /// For a file whose owner is not known. One that is not INI after all means its lines, in order.
-pub fn loose(text: &str, sink: &mut Sink) -> Done {
+pub fn loose(text: &str, sink: &mut Sink) -> Parsed {
     let lines = numbered(text.trim_start_matches('\u{feff}')).map(|(n, line)| (n, line.trim_end()));
     let is_remark = |line: &str| line.is_empty() || line.trim_start().starts_with(['#', ';']);
     let lines = lines.filter(|(_, line)| !is_remark(line));

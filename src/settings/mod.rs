@@ -112,14 +112,14 @@ struct Sink<'a> {
     key_bytes: usize,
 }
 
-type Done = Result<(), SyntaxError>;
+type Parsed = Result<(), SyntaxError>;
 
 impl Sink<'_> {
-    fn put<T: AsRef<str>>(&mut self, key: &[T], value: Value, line: u32) -> Done {
+    fn put<T: AsRef<str>>(&mut self, key: &[T], value: Value, line: u32) -> Parsed {
         self.push(Setting { line, ..Setting::new(key, value) })
     }
 
-    fn push(&mut self, setting: Setting) -> Done {
+    fn push(&mut self, setting: Setting) -> Parsed {
         let copies = 1 + arguments::of(&setting).map_or(0, |words| words.len());
         self.count += copies;
         self.key_bytes += copies * setting.key.iter().map(String::len).sum::<usize>();
@@ -132,7 +132,7 @@ impl Sink<'_> {
 }
 
 /// Gives each setting with its whole value, in no particular order. An opaque file has none.
-pub fn read(format: Format, path: &str, bytes: &[u8], take: &mut dyn FnMut(Setting)) -> Done {
+pub fn read(format: Format, path: &str, bytes: &[u8], take: &mut dyn FnMut(Setting)) -> Parsed {
     let sink = &mut Sink { take, count: 0, key_bytes: 0 };
     let text = || String::from_utf8_lossy(bytes);
     match format {
@@ -152,8 +152,4 @@ pub fn read(format: Format, path: &str, bytes: &[u8], take: &mut dyn FnMut(Setti
         Format::Certificate => certificate::read(path, bytes, sink),
         Format::Opaque => Ok(()),
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

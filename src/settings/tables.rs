@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Done, MAX_SETTINGS, Sink, Value};
+use super::{MAX_SETTINGS, Parsed, Sink, Value};
 use crate::syntax::{self, SyntaxError, hosts::Entry, numbered};
 
 /// Each canonical name has its addresses and aliases. The order of lines counts only where a name
 /// or an address has several, since the first one then answers.
-pub fn hosts(text: &str, sink: &mut Sink) -> Done {
+pub fn hosts(text: &str, sink: &mut Sink) -> Parsed {
     let text = text.to_ascii_lowercase();
     let mut lines = Vec::from_iter(syntax::hosts::entries(&text).take(MAX_SETTINGS + 1));
     if lines.len() > MAX_SETTINGS {
@@ -59,7 +59,7 @@ fn describe(line: &Entry) -> String {
     words.join(" ")
 }
 
-pub fn resolv_conf(text: &str, sink: &mut Sink) -> Done {
+pub fn resolv_conf(text: &str, sink: &mut Sink) -> Parsed {
     let file = syntax::resolv_conf::parse(text);
     if let Some(first) = file.nameservers.first() {
         let servers = file.nameservers.iter().map(|server| match server.zone {
@@ -97,12 +97,12 @@ pub fn resolv_conf(text: &str, sink: &mut Sink) -> Done {
     }
 }
 
-pub fn hostname(text: &str, sink: &mut Sink) -> Done {
+pub fn hostname(text: &str, sink: &mut Sink) -> Parsed {
     let name = syntax::hostname::parse(text, syntax::hostname::RECENT);
     name.map_or(Ok(()), |name| sink.put(&["hostname"], Value::Text(name.name), name.line))
 }
 
-pub fn fstab(text: &str, sink: &mut Sink) -> Done {
+pub fn fstab(text: &str, sink: &mut Sink) -> Parsed {
     for mut entry in syntax::fstab::parse(text) {
         let name = if entry.target.starts_with('/') { &entry.target } else { "swap" };
         let key = [if entry.fs_type == "swap" || name != "swap" { name } else { "other" }];
@@ -122,7 +122,7 @@ pub fn fstab(text: &str, sink: &mut Sink) -> Done {
     Ok(())
 }
 
-pub fn nsswitch(text: &str, sink: &mut Sink) -> Done {
+pub fn nsswitch(text: &str, sink: &mut Sink) -> Parsed {
     syntax::nsswitch::parse(text).into_iter().try_for_each(|database| {
         let words = database.sources.iter().flat_map(|source| {
             let actions = source.actions.iter().map(|action| format!("[{action}]"));

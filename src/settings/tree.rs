@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Done, Setting, Sink, Value, certificate};
+use super::{Parsed, Setting, Sink, Value, certificate};
 use crate::syntax::{
     toml,
     yaml::{self, Node},
@@ -19,11 +19,11 @@ const AZURE_KEYS: &str = "aadClientCertPassword aadClientCertPath aadClientId aa
 type ItemNames = fn(&str, &[Node]) -> Vec<String>;
 
 /// The order of an array of tables counts, as that of a registry's mirrors does.
-pub fn toml(bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn toml(bytes: &[u8], sink: &mut Sink) -> Parsed {
     walk(&toml::parse(bytes)?, 1, &mut Vec::new(), |_, items| by_place(items), sink)
 }
 
-pub fn yaml(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn yaml(path: &str, bytes: &[u8], sink: &mut Sink) -> Parsed {
     let mut documents = yaml::parse_all(bytes)?;
     documents.retain(|document| document.value != yaml::Value::Null);
     for (index, mut document) in documents.into_iter().enumerate() {
@@ -49,7 +49,7 @@ fn walk(
     key: &mut Vec<String>,
     item_names: ItemNames,
     sink: &mut Sink,
-) -> Done {
+) -> Parsed {
     let children: BTreeMap<String, (u32, &Node)> = match (leaf(node), &node.value) {
         (Some(_), _) if key.is_empty() => return Ok(()),
         (Some(value), _) => {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Done, Sink, Value};
+use super::{Parsed, Sink, Value};
 use crate::syntax::unit::{self, Entry, LATEST, Split};
 
 /// Keys whose words add up, in any order.
@@ -13,7 +13,7 @@ const SCALARS: &str = "CPUAccounting Delegate Description Group KillMode LimitCO
     LimitNPROC MemoryAccounting OOMScoreAdjust RemainAfterExit Restart RestartSec Slice \
     StartLimitInterval SyslogIdentifier TasksMax TimeoutStartSec Type User WorkingDirectory";
 
-pub fn read(bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn read(bytes: &[u8], sink: &mut Sink) -> Parsed {
     let file = unit::parse(bytes, LATEST);
     if let Some(error) = file.error {
         return Err(error);
@@ -62,7 +62,7 @@ fn command(text: &str) -> Value {
     }
 }
 
-fn environment(section: &str, entries: &[&Entry], sink: &mut Sink) -> Done {
+fn environment(section: &str, entries: &[&Entry], sink: &mut Sink) -> Parsed {
     let (mut variables, mut strays) = (BTreeMap::new(), Vec::new());
     for entry in entries {
         let split = unit::split(&entry.value, Split::Assignments, LATEST);

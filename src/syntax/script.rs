@@ -43,7 +43,13 @@ pub fn parse(text: &str) -> Option<Vec<Vec<Word>>> {
                 input.next();
                 commands.extend((!words.is_empty()).then(|| std::mem::take(&mut words)));
             }
-            _ => words.extend(Some(input.word()?).filter(|_| !std::mem::take(&mut redirected))),
+            _ => {
+                let word = input.word()?;
+                if !redirected {
+                    words.push(word);
+                }
+                redirected = false;
+            }
         }
     }
     commands.extend((!words.is_empty()).then_some(words));

@@ -42,11 +42,11 @@ pub fn scrub_url(text: &str) -> String {
 fn scrub_schemeless(text: &str) -> String {
     let image = text.split_once("@sha256:").map_or(text, |(image, _)| image);
     let login = image.rfind('@').and_then(|at| Some((text[..at].split_once(':')?.0, &text[at..])));
-    let text = match login.filter(|_| !text.starts_with('/')) {
-        Some((user, host)) => {
+    let text = match login {
+        Some((user, host)) if !text.starts_with('/') => {
             format!("{}{HIDDEN}{host}", user.find('=').map_or("", |at| &user[..=at]))
         }
-        None => text.to_owned(),
+        _ => text.to_owned(),
     };
     match text.split_once('?').filter(|(_, query)| query.contains('=')) {
         Some((path, _)) => format!("{path}?{HIDDEN}"),

@@ -201,7 +201,16 @@ fn unescape(text: &str) -> Option<(char, usize)> {
         'u' => number(1, 5, 16),
         'U' => number(1, 9, 16),
         '0'..='3' => number(0, 3, 8),
-        c => Some(("\x07\x08\x0c\n\r\t\x0b \\\"'".chars().nth("abfnrtvs\\\"'".find(c)?)?, 1)),
+        'a' => Some(('\x07', 1)),
+        'b' => Some(('\x08', 1)),
+        'f' => Some(('\x0c', 1)),
+        'n' => Some(('\n', 1)),
+        'r' => Some(('\r', 1)),
+        't' => Some(('\t', 1)),
+        'v' => Some(('\x0b', 1)),
+        's' => Some((' ', 1)),
+        c @ ('\\' | '"' | '\'') => Some((c, 1)),
+        _ => None,
     }
 }
 

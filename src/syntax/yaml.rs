@@ -114,19 +114,19 @@ impl Node {
 
 /// The first document, which is all that Go's `Unmarshal` reads. An empty file is `Null`.
 pub fn parse(bytes: &[u8]) -> Result<Node, SyntaxError> {
-    Ok(Reader::new(&digestible(bytes)).document()?.unwrap_or(Node { line: 1, value: Value::Null }))
+    Ok(Reader::new(&normalize(bytes)).document()?.unwrap_or(Node { line: 1, value: Value::Null }))
 }
 
 /// Every document of a stream.
 pub fn parse_all(bytes: &[u8]) -> Result<Vec<Node>, SyntaxError> {
-    let bytes = digestible(bytes);
+    let bytes = normalize(bytes);
     let mut reader = Reader::new(&bytes);
     std::iter::from_fn(|| reader.document().transpose()).collect()
 }
 
 /// Go takes UTF-16, and a block scalar that ends the text without a line break. libyaml-safer 0.3
 /// garbles the one and panics at the other.
-fn digestible(bytes: &[u8]) -> Vec<u8> {
+fn normalize(bytes: &[u8]) -> Vec<u8> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units = Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit));
         String::from_utf16_lossy(&units).into_bytes()

@@ -42,7 +42,7 @@ impl Publisher {
     pub async fn publish(
         &mut self,
         context: &Context,
-        memory: &mut cluster::Answers,
+        answers: &mut cluster::Answers,
         facts: &Facts,
         report: &Report,
     ) {
@@ -63,9 +63,11 @@ impl Publisher {
         let write = async {
             let mut api = cluster::connect_as_node(context, facts).await?;
             api.write(Method::PATCH, &status_path(name), &patch).await?;
-            memory.node.forget();
-            let Some(news) = wanted::news(&node.conditions, &wanted) else { return Ok(()) };
-            let event = event(name, news, now);
+            answers.node.forget();
+            let Some(changed) = wanted::most_notable_change(&node.conditions, &wanted) else {
+                return Ok(());
+            };
+            let event = event(name, changed, now);
             api.write(Method::POST, "/api/v1/namespaces/default/events", &event).await
         };
         let outcome = write.await;
@@ -86,7 +88,7 @@ impl Publisher {
     }
 
     fn note(&mut self, outcome: Result<(), Gap>) {
-        self.trouble.note("cluster.conditions", outcome.map_err(|gap| gap.to_string()));
+        self.trouble.note("cluster.conditions", outcome.map_err(Into::into));
     }
 }
 
@@ -111,21 +113,21 @@ fn event(node: &str, condition: &Condition, now: Timestamp) -> Value {
 }
 
 /// Takes our conditions off the Node. Returns a line for the operator.
-pub async fn remove(context: &Context) -> Result<String, String> {
+pub async fn remove(context: &Context) -> anyhow::Result<String> {
     if !context.config.cluster.enabled {
         return Ok("cluster.enabled is off, so the API server was not asked".into());
     }
     let facts = Agent::default().look(context, &[Topic::Kubelet, Topic::Cluster].into()).await;
     let cluster = match facts.cluster.get() {
         Err(Gap::Skip(why)) => return Ok(format!("nothing to remove: {why}")),
-        cluster => cluster.map_err(|gap| gap.to_string())?,
+        cluster => cluster?,
     };
     let (name, on_node) = (&cluster.name, cluster.node.as_ref().map(|node| &node.conditions));
     let Some(patch) = on_node.and_then(|ours| wanted::patch(ours, &[], Timestamp::now())) else {
         return Ok(format!("Node {name} has no conditions of nodevet's"));
     };
     let afresh = Context { started: Instant::now(), ..context.clone() };
-    let mut api = cluster::connect_as_node(&afresh, &facts).await.map_err(|gap| gap.to_string())?;
-    api.write(Method::PATCH, &status_path(name), &patch).await.map_err(|gap| gap.to_string())?;
+    let mut api = cluster::connect_as_node(&afresh, &facts).await?;
+    api.write(Method::PATCH, &status_path(name), &patch).await?;
     Ok(format!("removed nodevet's conditions from Node {name}"))
 }

@@ -88,7 +88,10 @@ pub fn patch(on_node: &[Condition], wanted: &[Condition], now: Timestamp) -> Opt
 }
 
 /// The condition whose change is worth an Event: a fault before a repair, and the soonest.
-pub fn news<'a>(on_node: &[Condition], wanted: &'a [Condition]) -> Option<&'a Condition> {
+pub fn most_notable_change<'a>(
+    on_node: &[Condition],
+    wanted: &'a [Condition],
+) -> Option<&'a Condition> {
     let changed = wanted.iter().filter(|condition| {
         counterpart(on_node, condition).map_or(PASSED, |old| &old.reason) != condition.reason
     });

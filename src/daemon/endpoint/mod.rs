@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Result, anyhow};
 use http_body_util::Full;
 use hyper::{
     Method, Request, Response, StatusCode,
@@ -36,7 +37,7 @@ use crate::{
 /// Past this, a new connection closes the oldest, so idle clients cannot lock a scraper out.
 const MAX_CONNECTIONS: usize = 64;
 /// For a handshake, and for each request's head.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_HEAD: usize = 16 * 1024;
 
 #[derive(Default)]
@@ -65,7 +66,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// Takes on the context's config, or on an error stays as it was.
-    pub async fn configure(&mut self, context: &Context) -> Result<(), String> {
+    pub async fn configure(&mut self, context: &Context) -> Result<()> {
         let Metrics { listen, .. } = context.config.metrics;
         let identity = tls::Identity::read(context).await?;
         let tls = identity.acceptor()?;
@@ -81,7 +82,7 @@ impl Endpoint {
     }
 
     /// Picks up a renewed certificate. On an error, the old one stays in use.
-    pub async fn renew(&mut self, context: &Context) -> Result<(), String> {
+    pub async fn renew(&mut self, context: &Context) -> Result<()> {
         let identity = tls::Identity::read(context).await?;
         if identity != self.identity {
             (self.shared.lock().tls, self.identity) = (identity.acceptor()?, identity);
@@ -95,18 +96,18 @@ impl Endpoint {
         (state.page, state.stale_at) = (page, stale_at);
     }
 
-    async fn listen(&mut self, address: Option<SocketAddr>) -> Result<(), String> {
+    async fn listen(&mut self, address: Option<SocketAddr>) -> Result<()> {
         if let Some((_, task)) = self.listener.take() {
             task.abort();
             task.await.ok();
         }
         let Some(address) = address else { return Ok(()) };
         let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
-            ErrorKind::AddrInUse => format!(
+            ErrorKind::AddrInUse => anyhow!(
                 "cannot listen on {address}: the port is already in use, perhaps by another \
                  nodevet. Set metrics.listen to a free one, or use `nodevet --check`"
             ),
-            _ => format!("cannot listen on {address} (metrics.listen): {error}"),
+            _ => anyhow!("cannot listen on {address} (metrics.listen): {error}"),
         })?;
         tracing::info!("serving metrics on {}", listener.local_addr().unwrap_or(address));
         self.listener = Some((address, tokio::spawn(accept(listener, self.shared.clone()))));
@@ -127,19 +128,19 @@ async fn accept(listener: TcpListener, shared: Shared) {
         if open.len() == MAX_CONNECTIONS {
             open.pop_front().inspect(AbortHandle::abort);
         }
-        open.push_back(tasks.spawn(greet(stream, shared.clone())));
+        open.push_back(tasks.spawn(handshake(stream, shared.clone())));
         // Lets this client be answered before a crowd behind it pushes it out.
         tokio::task::yield_now().await;
     }
 }
 
-async fn greet(stream: TcpStream, shared: Shared) {
+async fn handshake(stream: TcpStream, shared: Shared) {
     stream.set_nodelay(true).ok();
     let tls = shared.lock().tls.clone();
     match tls {
         None => serve(Box::new(stream), shared).await,
         Some(tls) => {
-            if let Ok(Ok(stream)) = timeout(PATIENCE, Box::pin(tls.accept(stream))).await {
+            if let Ok(Ok(stream)) = timeout(TIMEOUT, Box::pin(tls.accept(stream))).await {
                 serve(Box::new(stream), shared).await;
             }
         }
@@ -151,7 +152,7 @@ async fn serve(stream: Box<dyn Stream>, shared: Shared) {
         std::future::ready(Ok::<_, Infallible>(answer(&request, &shared.lock())))
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD);
+    http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(MAX_HEAD);
     // A client that has sent its request may close its half, as `nc` does.
     http.half_close(true).serve_connection(TokioIo::new(stream), service).await.ok();
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, anyhow};
 use rustls::{
     RootCertStore, ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -24,7 +25,7 @@ pub struct Identity {
 
 impl Identity {
     /// Also has the files watched, so that a renewal starts a run.
-    pub async fn read(context: &Context) -> Result<Self, String> {
+    pub async fn read(context: &Context) -> Result<Self> {
         if context.config.metrics.tls_cert.is_none() {
             return Ok(Self::default());
         }
@@ -37,10 +38,10 @@ impl Identity {
                 [metrics.tls_cert, metrics.tls_key, metrics.tls_client_ca].map(read);
             Ok(Self { cert: cert?, key: key?, client_ca: ca? })
         });
-        files.await.map_err(|gap| gap.to_string())
+        Ok(files.await?)
     }
 
-    pub fn acceptor(&self) -> Result<Option<TlsAcceptor>, String> {
+    pub fn acceptor(&self) -> Result<Option<TlsAcceptor>> {
         let (Some(cert), Some(key)) = (&self.cert, &self.key) else { return Ok(None) };
         let provider = cryptography();
         let clients = match &self.client_ca {
@@ -50,23 +51,23 @@ impl Identity {
                 roots.add_parsable_certificates(certificates("tls_client_ca", pem)?);
                 WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone())
                     .build()
-                    .map_err(|error| format!("metrics.tls_client_ca: {error}"))?
+                    .map_err(|error| anyhow!("metrics.tls_client_ca: {error}"))?
             }
         };
         // A PEM error may quote the file.
         let key = PrivateKeyDer::from_pem_slice(key)
-            .map_err(|_| "metrics.tls_key holds no unencrypted PEM private key")?;
+            .map_err(|_| anyhow!("metrics.tls_key holds no unencrypted PEM private key"))?;
         let chain = certificates("tls_cert", cert)?;
         let config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .and_then(|tls| tls.with_client_cert_verifier(clients).with_single_cert(chain, key))
-            .map_err(|error| format!("metrics.tls_cert and metrics.tls_key: {error}"))?;
+            .map_err(|error| anyhow!("metrics.tls_cert and metrics.tls_key: {error}"))?;
         Ok(Some(Arc::new(config).into()))
     }
 }
 
-fn certificates(key: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(key: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
     let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
     let parsed = parsed.ok().filter(|certificates| !certificates.is_empty());
-    parsed.ok_or_else(|| format!("metrics.{key} holds no PEM certificate"))
+    parsed.ok_or_else(|| anyhow!("metrics.{key} holds no PEM certificate"))
 }

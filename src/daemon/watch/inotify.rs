@@ -24,14 +24,14 @@ pub struct Watches {
     watcher: Option<INotifyWatcher>,
     /// Shared with the watcher's thread.
     plan: Arc<Mutex<Arc<Plan>>>,
-    /// The device and inode that each watch was laid on.
+    /// The device and inode that each watch was installed on.
     inodes: BTreeMap<PathBuf, (u64, u64)>,
 }
 
 impl Watches {
     /// False if the kernel refused a watch. Raises the signal if something changed after the run
     /// `began` and before it was watched.
-    pub fn lay(&mut self, plan: Plan, began: SystemTime, signal: &Arc<Signal>) -> bool {
+    pub fn install(&mut self, plan: Plan, began: SystemTime, signal: &Arc<Signal>) -> bool {
         let plan = Arc::new(plan);
         let old = {
             let mut shared = self.plan.lock().unwrap_or_else(PoisonError::into_inner);
@@ -69,7 +69,8 @@ impl Watches {
                 complete &= is_out_of_reach(&error);
                 continue;
             }
-            if missed(path, interest, old.directories.get(path).filter(|_| watched), began) {
+            let before = if watched { old.directories.get(path) } else { None };
+            if missed(path, interest, before, began) {
                 signal.raise();
             }
         }

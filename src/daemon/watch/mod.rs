@@ -17,13 +17,13 @@ use tokio::time::{Instant, sleep_until};
 use crate::{
     model::Gap,
     probe::Context,
-    root::{Root, Seen, Stamp, stall},
+    root::{Root, Stamp, Watched, stall},
 };
 
 const POLL: Duration = Duration::from_secs(1);
 /// For a look at the file system, which may hang.
-const PATIENCE: Duration = Duration::from_millis(1500);
-/// A mount over a watched directory raises no event, so even quiet watches are laid again.
+const TIMEOUT: Duration = Duration::from_millis(1500);
+/// A mount over a watched directory raises no event, so even quiet watches are installed again.
 const REFRESH: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
@@ -32,9 +32,9 @@ pub struct Watcher {
     pace: pace::Pace,
     watches: Arc<Mutex<inotify::Watches>>,
     hostname: Option<hostname::Hostname>,
-    seen: Arc<Seen>,
-    /// When the watches were laid, unless something has changed since.
-    laid: Option<Instant>,
+    seen: Arc<Watched>,
+    /// When the watches were installed, unless something has changed since.
+    installed: Option<Instant>,
     poller: Option<Poller>,
 }
 
@@ -49,24 +49,24 @@ impl Watcher {
         if seen != *self.seen {
             self.seen = Arc::new(seen);
             self.poller = None;
-        } else if self.laid.is_some_and(|laid| laid.elapsed() < REFRESH) {
+        } else if self.installed.is_some_and(|installed| installed.elapsed() < REFRESH) {
             return;
         }
         let (seen, watches, signal) =
             (self.seen.clone(), self.watches.clone(), self.signal.clone());
         let (config, began) =
             (context.config.clone(), SystemTime::now() - context.started.elapsed());
-        let lay = move |root: &Root| {
+        let install = move |root: &Root| {
             let plan = plan::Plan::new(root, &seen, &config.state_dir);
             // Held only by an earlier attempt that still hangs.
-            Ok(watches.try_lock().is_ok_and(|mut watches| watches.lay(plan, began, &signal)))
+            Ok(watches.try_lock().is_ok_and(|mut watches| watches.install(plan, began, &signal)))
         };
-        if context.read_once("the watched directories", Instant::now() + PATIENCE, lay).await
+        if context.read_once("the watched directories", Instant::now() + TIMEOUT, install).await
             == Ok(true)
         {
-            (self.laid, self.poller) = (Some(Instant::now()), None);
+            (self.installed, self.poller) = (Some(Instant::now()), None);
         } else {
-            self.laid = None;
+            self.installed = None;
             let root = context.root.fresh();
             self.poller.get_or_insert(Poller { root, due: Instant::now(), stamp: None });
         }
@@ -81,7 +81,7 @@ impl Watcher {
                 () = Poller::changed(&mut self.poller, &self.seen) => self.signal.raise(),
             }
         }
-        self.laid = None;
+        self.installed = None;
     }
 
     /// Whether inotify has run out, so that files are polled.
@@ -98,7 +98,7 @@ struct Poller {
 }
 
 impl Poller {
-    async fn changed(poller: &mut Option<Self>, seen: &Arc<Seen>) {
+    async fn changed(poller: &mut Option<Self>, seen: &Arc<Watched>) {
         let Some(poller) = poller else { return std::future::pending().await };
         loop {
             sleep_until(poller.due).await;
@@ -107,7 +107,7 @@ impl Poller {
             let look = move || {
                 Ok::<_, Gap>(Stamp::of(&root, seen.files.keys().chain(seen.directories.keys())))
             };
-            if let Ok(stamp) = stall::blocking("files", Instant::now() + PATIENCE, look).await
+            if let Ok(stamp) = stall::blocking("files", Instant::now() + TIMEOUT, look).await
                 && poller.stamp.replace(stamp) != Some(stamp)
             {
                 return;

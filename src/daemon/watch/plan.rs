@@ -11,7 +11,7 @@ use std::{
 
 use notify::{Event, EventKind, event::ModifyKind};
 
-use crate::root::{Root, Seen};
+use crate::root::{Root, Watched};
 
 #[derive(Default)]
 pub struct Plan {
@@ -29,7 +29,7 @@ pub struct Interest {
 }
 
 impl Plan {
-    pub fn new(root: &Root, seen: &Seen, state_dir: &Path) -> Self {
+    pub fn new(root: &Root, seen: &Watched, state_dir: &Path) -> Self {
         let mut plan = Self::default();
         for path in seen.files.keys() {
             plan.lead_to(root, path);

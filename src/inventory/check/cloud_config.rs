@@ -10,7 +10,7 @@ use crate::{
     syntax::yaml,
 };
 
-use super::cloud_provider::KIND;
+pub const KIND: &str = "openshift_cloudprovider_kind";
 
 /// Each takes a host and its `openshift_cloudprovider_kind`.
 pub const RULES: [fn(Release, &Host, &str) -> Ruling; 5] =

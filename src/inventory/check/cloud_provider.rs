@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::cloud_config;
+use super::cloud_config::{self, KIND};
 use crate::{
     check::{Check, Outcome, Scope},
     config::Config,
@@ -11,7 +11,7 @@ use crate::{
         model::Host,
         node_groups::{DEFINITIONS, NodeGroups},
         tally::{Ruling, Tally, fail, warn},
-        value::{self, Seen, shown},
+        value::{self, OrOpaque, shown},
     },
     model::Gap,
 };
@@ -42,7 +42,6 @@ value of a secret that holds special characters: in YAML, `'\"pass#word\"'`.",
     run,
 };
 
-pub const KIND: &str = "openshift_cloudprovider_kind";
 const KINDS: [&str; 5] = ["aws", "azure", "gce", "openstack", "vsphere"];
 const KUBELET_ARGS: &str = "openshift_node_kubelet_args";
 
@@ -52,18 +51,18 @@ struct Wiring<'a> {
     component: &'static str,
     /// The variable for arguments of the operator's own.
     key: &'static str,
-    arguments: Seen<Option<Cow<'a, Value>>>,
+    arguments: OrOpaque<Option<Cow<'a, Value>>>,
 }
 
 impl Wiring<'_> {
-    fn argument(&self, flag: &str) -> Seen<Option<&Value>> {
+    fn argument(&self, flag: &str) -> OrOpaque<Option<&Value>> {
         let arguments = self.arguments.as_ref().map_err(Clone::clone)?;
         let Some(value) = arguments.as_ref().and_then(|all| all.get(flag)) else { return Ok(None) };
-        value::seen(self.key, value).map(Some)
+        value::readable(self.key, value).map(Some)
     }
 
     /// What the installer sets by itself, for `openshift_cloudprovider_kind`.
-    fn automatic(&self, inventory: &Inventory) -> Seen<Option<String>> {
+    fn automatic(&self, inventory: &Inventory) -> OrOpaque<Option<String>> {
         let since = |kind: &str| match kind {
             "azure" | "vsphere" if self.component == "the kubelet" => 9,
             "azure" | "vsphere" => 10,
@@ -72,15 +71,15 @@ impl Wiring<'_> {
         Ok(self.host.text(KIND)?.filter(|kind| inventory.release.0 >= since(kind)).map(Into::into))
     }
 
-    fn provider(&self, inventory: &Inventory) -> Seen<Option<String>> {
+    fn provider(&self, inventory: &Inventory) -> OrOpaque<Option<String>> {
         let Some(own) = self.argument("cloud-provider")? else { return self.automatic(inventory) };
-        let name = value::text(value::seen(self.key, own.get(0).unwrap_or(own))?);
+        let name = value::text(value::readable(self.key, own.get(0).unwrap_or(own))?);
         Ok(Some(name.into_owned()).filter(|name| !name.is_empty()))
     }
 }
 
 /// Up to 3.9, which is where the name of a node turns on it, this includes a provider set by hand.
-pub fn node_provider(inventory: &Inventory, host: &Host) -> Seen<Option<String>> {
+pub fn node_provider(inventory: &Inventory, host: &Host) -> OrOpaque<Option<String>> {
     let by_hand = (!inventory.release.has_node_groups()).then(|| kubelet(host, None));
     let by_hand = by_hand.map_or(Ok(None), |wiring| wiring.provider(inventory))?;
     Ok(by_hand.or(host.text(KIND)?.map(Into::into)))

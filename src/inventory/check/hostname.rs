@@ -7,8 +7,9 @@ use crate::{
     inventory::{
         Inventory,
         model::Host,
+        names::{OVERRIDE, key, node_name},
         tally::{Ruling, Tally, fail, unknown, warn},
-        value::{Seen, is_opaque, shown, shown_host},
+        value::{is_opaque, shown, shown_host},
     },
     model::names::node_name_fault,
 };
@@ -41,7 +42,6 @@ again under the new name.",
     run,
 };
 
-const OVERRIDE: &str = "openshift_kubelet_name_override";
 const RENAME: &str = "Before installing, give the host a lower-case DNS name of at most 63 \
     characters that no other node has. A node that has joined must be removed and added again.";
 
@@ -61,19 +61,6 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
         )));
     }
     tally.finish()
-}
-
-fn key(inventory: &Inventory) -> &'static str {
-    if inventory.release.has_node_groups() { OVERRIDE } else { "openshift_hostname" }
-}
-
-/// The name that the node will have, as far as the inventory tells.
-pub fn node_name(inventory: &Inventory, host: &Host) -> Seen<Option<String>> {
-    let is_alias = || host.has("ansible_host") || host.has("ansible_ssh_host");
-    let is_address = || host.name == "localhost" || host.name.parse::<IpAddr>().is_ok();
-    let stands_in = inventory.is_provisioned_on_openstack() || !is_alias() && !is_address();
-    let name = host.text(key(inventory))?.or(stands_in.then(|| (&host.name).into()));
-    Ok(name.map(|name| name.to_lowercase()))
 }
 
 fn valid(inventory: &Inventory, host: &Host) -> Ruling {
@@ -126,7 +113,8 @@ fn against_cloud(inventory: &Inventory, host: &Host, provider: &str) -> Ruling {
     let instance = instance_name(inventory, host, provider);
     let fix = format!("Before installing, set {key} to the instance's name, in lower case.");
     // Unlike Azure's, this provider does not lower-case it.
-    if let Some(instance) = instance.filter(|_| provider == "openstack")
+    if provider == "openstack"
+        && let Some(instance) = instance
         && let Some(why) = node_name_fault(instance)
     {
         let message = format!("the instance's name {why}, and the node goes by it");
@@ -193,8 +181,10 @@ fn duplicates(inventory: &Inventory, tally: &mut Tally) {
 fn resolves(inventory: &Inventory, host: &Host) -> Ruling {
     let key = key(inventory);
     let Some(name) = node_name(inventory, host)? else { return Ok(None) };
-    let answer = inventory.answers.get(&name).filter(|_| node_name_fault(&name).is_none());
-    let Some(answer) = answer else { return Ok(None) };
+    if node_name_fault(&name).is_some() {
+        return Ok(None);
+    }
+    let Some(answer) = inventory.answers.get(&name) else { return Ok(None) };
     let own = host.raw("openshift_ip").filter(|ip| !is_opaque(ip));
     let own = own.and_then(|ip| ip.as_str()?.parse::<IpAddr>().ok());
     let severity = if host.flag("openshift_hostname_check", true)? { fail } else { warn };

@@ -2,7 +2,7 @@
 
 mod cloud_config;
 mod cloud_provider;
-pub mod hostname;
+mod hostname;
 mod node_group;
 mod removed;
 mod runtime;
@@ -23,10 +23,6 @@ pub const CHECKS: &[Check<Inventory>] = &[
 
 fn needs_nodes(inventory: &Inventory) -> Result<(), Gap> {
     inventory.nodes().next().map(drop).ok_or_else(|| Gap::skip("the group `nodes` has no host"))
-}
-
-pub fn see_node_group() -> Gap {
-    Gap::blocked("inventory.node-group", "a node has no defined node group")
 }
 
 #[cfg(test)]

@@ -82,7 +82,9 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
     }
     let is_alone = inventory.nodes().count() == 1;
     tally.each(inventory.nodes(), |host| grouped(host, &all));
-    tally.each(inventory.nodes().filter(|_| !is_alone), |host| stays_infra(host, &all));
+    if !is_alone {
+        tally.each(inventory.nodes(), |host| stays_infra(host, &all));
+    }
     let provisions = |key: &String| key.starts_with("openshift_openstack_");
     if inventory.is_provisioned_on_openstack()
         || inventory.group("all").is_some_and(|all| all.vars.keys().any(provisions))
@@ -145,9 +147,10 @@ fn grouped(host: &Host, all: &NodeGroups) -> Ruling {
 }
 
 fn stays_infra(host: &Host, all: &NodeGroups) -> Ruling {
-    let Some((name, group)) = all.of_host(host)?.filter(|_| was_infra(host)) else {
+    let Some((name, group)) = all.of_host(host)? else { return Ok(None) };
+    if !was_infra(host) {
         return Ok(None);
-    };
+    }
     let how = if !group.labels.has_role("infra")? {
         "lacks the infra role"
     } else if group.labels.has_role("compute")? {

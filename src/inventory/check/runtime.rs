@@ -4,7 +4,7 @@ use crate::{
     inventory::{
         Inventory,
         model::Host,
-        node_groups::{NAME, NodeGroups},
+        node_groups::{NAME, NodeGroups, see_node_group},
         tally::{Ruling, Tally, fail, warn},
         value::shown,
     },
@@ -47,7 +47,7 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
     let findings = tally.finish()?;
     let ungrouped = |groups| inventory.nodes().any(|host| lacks_group(host, groups));
     if groups.as_ref().is_some_and(ungrouped) && !findings.iter().any(|f| f.status.is_alarm()) {
-        return Err(super::see_node_group());
+        return Err(see_node_group());
     }
     Ok(findings)
 }

@@ -8,9 +8,9 @@ use crate::{
     inventory::{
         Inventory,
         node_groups::role,
-        scheduling::{Node, nodes},
+        scheduling::{Candidate, nodes},
         tally::{Fault, Tally, fail, unknown, warn},
-        value::{self, Seen, shown},
+        value::{self, OrOpaque, shown},
     },
     model::Gap,
     syntax::selector,
@@ -98,7 +98,7 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
     tally.finish()
 }
 
-fn components(inventory: &Inventory, kind: &str) -> Seen<Vec<(Placement, Component)>> {
+fn components(inventory: &Inventory, kind: &str) -> OrOpaque<Vec<(Placement, Component)>> {
     let master = &inventory.hosts[0];
     if !master.flag(&format!("openshift_hosted_manage_{kind}"), true)? {
         return Ok(Vec::new());
@@ -116,11 +116,13 @@ fn components(inventory: &Inventory, kind: &str) -> Seen<Vec<(Placement, Compone
             (Placement { selector, namespace }, Component { name, key: key.into(), nodes })
         })
     };
-    if let Some(routers) = master.structure(ROUTERS)?.filter(|_| kind == "router") {
+    if let Some(routers) = master.structure(ROUTERS)?
+        && kind == "router"
+    {
         let mut found = Vec::new();
         for router in routers.as_array().into_iter().flatten() {
-            let field = |name: &str, default: &str| -> Seen<String> {
-                let value = value::seen(ROUTERS, &value::seen(ROUTERS, router)?[name])?;
+            let field = |name: &str, default: &str| -> OrOpaque<String> {
+                let value = value::readable(ROUTERS, &value::readable(ROUTERS, router)?[name])?;
                 Ok(value.as_str().unwrap_or(default).into())
             };
             let name = format!("the router {}", shown(&field("name", "router")?));
@@ -139,12 +141,12 @@ fn components(inventory: &Inventory, kind: &str) -> Seen<Vec<(Placement, Compone
 }
 
 /// What admission adds to a pod's selector in a namespace, and the variable that says so.
-fn namespace_selector(inventory: &Inventory, namespace: &str) -> Seen<(&'static str, String)> {
+fn namespace_selector(inventory: &Inventory, namespace: &str) -> OrOpaque<(&'static str, String)> {
     let master = &inventory.hosts[0];
     for key in ["openshift_additional_projects", "openshift_default_projects"] {
         if let Some(projects) = master.structure(key)? {
-            let selector = &value::seen(key, &projects[namespace])?["default_node_selector"];
-            if let Some(selector) = value::seen(key, selector)?.as_str() {
+            let selector = &value::readable(key, &projects[namespace])?["default_node_selector"];
+            if let Some(selector) = value::readable(key, selector)?.as_str() {
                 return Ok((key, selector.into()));
             }
         }
@@ -161,8 +163,8 @@ fn place(
     inventory: &Inventory,
     placement: &Placement,
     components: &[Component],
-    nodes: &[Node],
-) -> Seen<Option<Fault>> {
+    nodes: &[Candidate],
+) -> OrOpaque<Option<Fault>> {
     let who = Vec::from_iter(components.iter().map(|component| &*component.name)).join(" and ");
     let key = &components[0].key;
     let (added_key, added) = namespace_selector(inventory, &placement.namespace)?;
@@ -206,7 +208,9 @@ fn place(
         }
     }
     let needed = components.iter().map(|component| component.nodes).max().unwrap_or(1);
-    if let Some(opaque) = opaque.filter(|_| fit < needed) {
+    if let Some(opaque) = opaque
+        && fit < needed
+    {
         return Err(opaque);
     }
     Ok(if fit == 0 && cordoned > 0 {

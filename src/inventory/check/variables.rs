@@ -10,7 +10,7 @@ use crate::{
         model::Host,
         release::lost_its_zero,
         tally::{Ruling, Tally, fail, warn},
-        value::{self, Seen},
+        value::{self, OrOpaque},
     },
     model::Gap,
 };
@@ -105,18 +105,22 @@ fn run(inventory: &Inventory, _: &Config) -> Outcome {
             _ => {}
         }
     }
-    for key in STRUCTURES.iter().filter(|_| release.0 >= 11) {
-        tally.each(hosts, |host| parses(host, key));
+    if release.0 >= 11 {
+        for key in STRUCTURES.iter() {
+            tally.each(hosts, |host| parses(host, key));
+        }
     }
-    for component in ["logging", "loggingops", "metrics"].iter().filter(|_| release.0 >= 9) {
-        let key = format!("openshift_{component}_storage_kind");
-        tally.each(hosts, |host| nfs(host, &key));
+    if release.0 >= 9 {
+        for component in ["logging", "loggingops", "metrics"] {
+            let key = format!("openshift_{component}_storage_kind");
+            tally.each(hosts, |host| nfs(host, &key));
+        }
     }
     versions(inventory, &mut tally);
     tally.finish()
 }
 
-fn type_of(host: &Host) -> Seen<String> {
+fn type_of(host: &Host) -> OrOpaque<String> {
     let key = if host.has(TYPE) { TYPE } else { "deployment_type" };
     Ok(host.text(key)?.unwrap_or_default().into())
 }
@@ -197,8 +201,8 @@ fn session_secrets(host: &Host) -> Ruling {
     if !host.has(AUTH) && !host.has(ENCRYPTION) {
         return Ok(None);
     }
-    let lengths = |key| -> Seen<Option<Vec<usize>>> {
-        let length = |secret| Ok(value::text(value::seen(key, secret)?).chars().count());
+    let lengths = |key| -> OrOpaque<Option<Vec<usize>>> {
+        let length = |secret| Ok(value::text(value::readable(key, secret)?).chars().count());
         let secrets = host.get(key)?.and_then(Value::as_array);
         secrets.map(|secrets| secrets.iter().map(length).collect()).transpose()
     };
@@ -258,14 +262,14 @@ fn allowed_registries(host: &Host) -> Ruling {
     let (key, list) = match (&own, &policy) {
         (Some(list), _) => (ALLOWED, &**list),
         (None, Some(policy)) => {
-            (POLICY, value::seen(POLICY, &policy["allowedRegistriesForImport"])?)
+            (POLICY, value::readable(POLICY, &policy["allowedRegistriesForImport"])?)
         }
         _ => return Ok(None),
     };
     let Some(list) = list.as_array() else { return Ok(None) };
     let mut patterns = Vec::new();
     for item in list {
-        let name = value::text(value::seen(key, item.get("domainName").unwrap_or(item))?);
+        let name = value::text(value::readable(key, item.get("domainName").unwrap_or(item))?);
         patterns.extend(glob::Pattern::new(name.split(':').next().unwrap_or_default()));
     }
     for user in [
@@ -276,7 +280,7 @@ fn allowed_registries(host: &Host) -> Ruling {
     ] {
         let Some(images) = host.get(user)?.filter(|images| *images != "") else { continue };
         for image in images.as_array().map_or(std::slice::from_ref(images), Vec::as_slice) {
-            let image = value::text(value::seen(user, image)?).to_lowercase();
+            let image = value::text(value::readable(user, image)?).to_lowercase();
             let registry = image.rsplit("://").next().and_then(|i| i.split(['/', ':']).next());
             if !patterns.iter().any(|pattern| pattern.matches(registry.unwrap_or_default())) {
                 let message = format!("{user} names a registry that {key} does not allow");

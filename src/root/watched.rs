@@ -40,13 +40,13 @@ impl Watch {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Seen {
+pub struct Watched {
     pub files: BTreeMap<String, Watch>,
     /// Those whose new entries matter, with the ending of the names that do. It may be empty.
     pub directories: BTreeMap<String, &'static str>,
 }
 
-impl Seen {
+impl Watched {
     pub(super) fn file(&mut self, path: &str, watch: Watch) {
         let known = self.files.entry(path.to_owned()).or_insert(watch);
         *known = known.or(watch);

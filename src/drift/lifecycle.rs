@@ -6,7 +6,6 @@ use crate::{
     facts::{Facts, drift::Kind},
     platform::{self, Join},
     root::{ReadError, Root, Watch},
-    settings::hex,
     syntax::Format,
 };
 
@@ -28,7 +27,7 @@ impl Membership {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Node {
+pub struct Lifecycle {
     /// Derived from the machine ID, which is not to be shown.
     pub machine: String,
     pub boot: Option<String>,
@@ -36,7 +35,7 @@ pub struct Node {
     kubeconfig: Option<String>,
 }
 
-impl Node {
+impl Lifecycle {
     pub fn read(root: &Root, membership: Membership) -> Result<Self, ReadError> {
         let Membership { certified, kubeconfig } = membership;
         let read = |path| {
@@ -53,7 +52,7 @@ impl Node {
         };
         let has_credentials = |path: &String| root.metadata(path).is_ok_and(|meta| meta.len() > 0);
         Ok(Self {
-            machine: hex(&digest(&SHA256, id.as_bytes()).as_ref()[..16]),
+            machine: hex::encode(&digest(&SHA256, id.as_bytes()).as_ref()[..16]),
             boot: boot.ok().flatten(),
             joined: certified || kubeconfig.as_ref().is_some_and(has_credentials),
             kubeconfig,
