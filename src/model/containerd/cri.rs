@@ -150,5 +150,6 @@ fn network(config: &Config, setup: &mut Setup) {
     }
     places.runs_loopback = settings.switched_on(&["cri", "cni", "use_internal_loopback"]).is_none();
     places.has_template = settings.text(&["cri", "cni", "conf_template"]).is_some();
+    places.takes_quoted_switch = build.since(1, 7, 25);
     setup.cni = Some(places);
 }

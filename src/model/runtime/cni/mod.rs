@@ -35,6 +35,9 @@ pub struct Places {
     pub runs_loopback: bool,
     /// It writes a config itself once the node is given its pods' addresses.
     pub has_template: bool,
+    /// Its libcni is recent enough to take `"true"` for `true`.
+    #[serde(skip)]
+    pub takes_quoted_switch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -56,6 +59,7 @@ impl Places {
             choice: Choice::First(1),
             runs_loopback: true,
             has_template: false,
+            takes_quoted_switch: true,
         }
     }
 
@@ -180,6 +184,14 @@ impl Network {
                 "Use only letters, digits, `_`, `.` and `-`.",
             ));
         }
+        if let Some(entry) = self.tree.entry("disableCheck")
+            && entry.node.as_bool().is_none()
+            && !(places.takes_quoted_switch
+                && matches!(entry.node.as_str(), Some("true" | "false")))
+        {
+            let fix = "Write true or false, without quotes.";
+            setup.faults.push(self.fault(entry.line, "`disableCheck` is no boolean", fix));
+        }
         self.version(places, setup);
         for (index, node) in self.plugins.iter().enumerate() {
             plugin::Plugin { network: self, node, index }.runs(places, is_first, setup);
@@ -193,7 +205,7 @@ impl Network {
         let mut kinds = self.plugins.iter().filter_map(|plugin| text(plugin, "type"));
         let least = |kind: &&str| match *kind {
             "firewall" | "vrf" => version < "0.4.0",
-            "portmap" | "bandwidth" => version < "0.3.0",
+            "bandwidth" => version < "0.3.0",
             _ => false,
         };
         if !VERSIONS.contains(&version) {

@@ -131,9 +131,6 @@ impl Plugin<'_> {
                 ("mode", "bridge, private, vepa or passthru")
             }
             "ipvlan" if not_among("mode", &["l2", "l3", "l3s"]) => ("mode", "l2, l3 or l3s"),
-            "firewall" if not_among("backend", &["iptables", "firewalld"]) => {
-                ("backend", "iptables or firewalld")
-            }
             "portmap" if outside("markMasqBit", 0, 31) => ("markMasqBit", "from 0 to 31"),
             "bandwidth" if is_lone("ingressRate", "ingressBurst") => {
                 ("ingressRate", "set together with ingressBurst")
