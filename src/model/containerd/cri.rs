@@ -34,6 +34,14 @@ pub fn start(config: &Config, setup: &mut Setup) {
             setup.faults.push(invalid(&text.origin).says(format!("`{key}` is no duration"), fix));
         }
     }
+    if let Some(period) =
+        settings.integer(&["cri", "stats_collect_period"]).filter(|it| it.value <= 0)
+    {
+        let fault = Fault::new("bad-value", Effect::Exits, &period.origin);
+        setup
+            .faults
+            .push(fault.says("stats_collect_period is not above 0", "Remove it, or set 10."));
+    }
     match settings.string(&["cri", "sandbox_image"]) {
         Some(image) if !image.value.is_empty() => setup.starts_pods_from(image),
         // 1.x takes it for the start of an image's ID, which fits while there is only one.

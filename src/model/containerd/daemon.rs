@@ -15,6 +15,9 @@ pub fn start(config: &Config, command: &Command, setup: &mut Setup) {
     if let Some(format) = top.text(&["debug", "format"]) {
         setup.one_of("the log format", &format, &["text", "json"], Effect::Exits);
     }
+    if let Some(cgroup) = top.text(&["cgroup", "path"]) {
+        setup.joins("the cgroup", cgroup, true, Effect::Exits);
+    }
     directories(config, command, setup);
     listeners(config, command, setup);
     for name in top.names(&["proxy_plugins"]) {

@@ -192,6 +192,9 @@ impl<'a> Handler<'a> {
         if let Some(root) = self.text(&["options", "Root"]) {
             setup.makes("runc's Root", &root, Effect::NoPods);
         }
+        if let Some(cgroup) = self.text(&["options", "ShimCgroup"]) {
+            setup.joins("ShimCgroup", cgroup, false, Effect::NoPods);
+        }
         let key = ["options", "SystemdCgroup"];
         let value = self.switched_on(&key).map_or(Driver::Cgroupfs, |_| Driver::Systemd);
         let origin = self.written_at(&key).or_else(|| self.written_at(&["options"]));

@@ -173,6 +173,11 @@ pub enum Thing {
     Database(String),
     /// A directory whose programs are all named as NRI plugins.
     NriPlugins(String),
+    /// A cgroup that is there, or that can be made.
+    Cgroup {
+        path: String,
+        is_made: bool,
+    },
     Unit(String),
     Group(String),
     KernelModule(String),

@@ -84,6 +84,13 @@ impl Setup {
         self.needs.push(fault.unless(Thing::Directory(absolute(&path.value))));
     }
 
+    /// Notes a cgroup that a process moves itself to.
+    pub fn joins(&mut self, key: &str, cgroup: Located<String>, is_made: bool, effect: Effect) {
+        let fault = Fault::new("cgroup", effect, &cgroup.origin)
+            .says(format!("{key} {}", shown(&cgroup.value)), "Correct it, or remove it.");
+        self.needs.push(fault.unless(Thing::Cgroup { path: cgroup.value, is_made }));
+    }
+
     /// Notes a file that the runtime reads.
     pub fn reads(&mut self, key: &str, path: &Located<String>, effect: Effect) {
         let fault = Fault::new("missing-file", effect, &path.origin).says(

@@ -41,6 +41,10 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
         }
         Choice::FirstValid(name) => first_valid(root, config, places, &paths, name.as_deref())?,
     };
+    // A wrong `PATH` is reported once, for the runtime's own programs.
+    if config.setup.get()?.faults.iter().any(|fault| fault.code == "missing-program") {
+        setup.faults.retain(|fault| fault.code != "cni-iptables");
+    }
     let is_elsewhere = misplaced_plugins(root, places, &mut setup);
     Ok(Cni { files, faults: setup.faults, gaps: setup.gaps, is_elsewhere })
 }

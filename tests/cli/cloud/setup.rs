@@ -154,7 +154,7 @@ fn the_runtime_must_not_be_masked() {
     snapshot_findings!();
     let node = Node::kubeadm("1.34.3");
     node.link("/etc/systemd/system/containerd.service", "/dev/null");
-    node.check().has("node.runtime fail reboot", "masked");
+    node.check().has("node.runtime fail restart", "masked");
 }
 
 #[test]

@@ -31,6 +31,7 @@ fn judges_the_settings_of_the_projects_own_plugins() {
         ("0.0/24", "0.1/24", "host bits"),
         ("10.244.0.0/24", "usePodCidr", "no CIDR"),
         ("0.0.0.0/0", "10.244.0.0/16", "default route"),
+        ("\"ipMasq\"", "\"isDefaultGateway\"", "added twice"),
         ("\"portmap\"", "\"bridge\"", "second time"),
     ] {
         only(node().replace(NETWORK, from, to), FAILS, says);

@@ -2,6 +2,7 @@
 
 use super::*;
 
+const FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
 const FAILS: &str = "runtime.config fail restart";
 
 fn with_crio() -> Node {
@@ -9,7 +10,7 @@ fn with_crio() -> Node {
     install(&node, "/usr/bin", "crio");
     package(&node, "cri-o", "1.34.1-1.1");
     node.service("crio", "ExecStart=/usr/bin/crio\n")
-        .extra_args("--container-runtime-endpoint=unix:///var/run/crio/crio.sock")
+        .replace(FLAGS, "/run/containerd/containerd.sock", "/var/run/crio/crio.sock")
         .put("/etc/crio/crio.conf.d/10-own.conf", "[crio.runtime]\ndefault_runtime = \"runc\"\n");
     node
 }
@@ -46,7 +47,7 @@ fn docker_refuses_unknown_keys_and_those_of_its_flags() {
                 "cri-docker",
                 "ExecStart=/usr/bin/cri-dockerd --container-runtime-endpoint fd://\n",
             )
-            .extra_args("--container-runtime-endpoint=unix:///run/cri-dockerd.sock")
+            .replace(FLAGS, "/run/containerd/containerd.sock", "/run/cri-dockerd.sock")
             .put("/etc/docker/daemon.json", json);
         node
     };

@@ -46,7 +46,8 @@ MOUNT = r"""
 mount -t tmpfs tmpfs "$SCRATCH"; cd "$SCRATCH"; mkdir upper work root
 mount -t overlay overlay -o "lowerdir=$LAYERS,upperdir=upper,workdir=work" root; cd root
 rm -f usr/bin/runc etc/resolv.conf; : >etc/resolv.conf
-mkdir -p proc/1; echo "1 1 8:1 / / rw - ext4 /dev/sda1 rw" >proc/1/mountinfo
+mkdir -p proc/1 sys/fs/cgroup; : >sys/fs/cgroup/cgroup.controllers
+echo "1 1 8:1 / / rw - ext4 /dev/sda1 rw" >proc/1/mountinfo
 printf '#!/bin/sh\necho "$*" >>/run/runc.calls\nexit 1\n' | install /dev/stdin usr/sbin/runc
 """
 

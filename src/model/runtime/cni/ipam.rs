@@ -11,6 +11,9 @@ use crate::{
     syntax::{Located, yaml::Node},
 };
 
+/// Of ranges, and of routes.
+const MAX_ITEMS: usize = 256;
+
 struct Range {
     subnet: IpNet,
     /// Where it is written, and not the subnet's first address by default.
@@ -52,7 +55,7 @@ pub fn assigns(plugin: &Plugin, ipam: &Node, kind: &str, is_first: bool, setup: 
         }),
     };
     match judged {
-        Ok(ranges) if plugin.kind() == "bridge" => bridge(plugin, &ranges, setup),
+        Ok(ranges) if plugin.kind() == "bridge" => bridge(plugin, ipam, &ranges, setup),
         Ok(_) => {}
         Err(fault) => setup.faults.push(fault),
     }
@@ -70,7 +73,7 @@ fn ranges(plugin: &Plugin, ipam: &Node) -> Result<Vec<Range>, Fault> {
             let fix = "Write it as [[{\"subnet\": \"…\"}]].";
             return Err(network.fault(set.line, "`ranges` must be a list of lists of ranges", fix));
         }
-        nodes.extend(set.items().iter().take(64));
+        nodes.extend(set.items().iter().take(MAX_ITEMS));
     }
     let from_runtime =
         field(plugin.node, "capabilities").is_some_and(|it| is_on(&it.node, "ipRanges"));
@@ -79,7 +82,7 @@ fn ranges(plugin: &Plugin, ipam: &Node) -> Result<Vec<Range>, Fault> {
         return Err(network.fault(ipam.line, "host-local has no `subnet` and no `ranges`", fix));
     }
     let mut ranges: Vec<Range> = Vec::new();
-    for node in nodes.into_iter().take(64) {
+    for node in nodes.into_iter().take(MAX_ITEMS) {
         let range = range(network, node)?;
         let is_whole = |node| field(node, "rangeStart").or(field(node, "rangeEnd")).is_none();
         let overlaps = |other: &Range| {
@@ -136,7 +139,8 @@ fn range(network: &Network, node: &Node) -> Result<Range, Fault> {
 fn routes(plugin: &Plugin, ipam: &Node, ranges: &[Range], is_first: bool) -> Result<(), Fault> {
     let network = plugin.network;
     let mut has_default = is_on(plugin.node, "isDefaultGateway");
-    for route in items(ipam, "routes") {
+    let mut earlier = Vec::new();
+    for route in items(ipam, "routes").iter().take(MAX_ITEMS) {
         let Some(to) = text(route, "dst").and_then(|text| text.parse::<IpNet>().ok()) else {
             let fix = "Write it like {\"dst\": \"0.0.0.0/0\"}.";
             return Err(network.fault(route.line, "a route's `dst` is no CIDR", fix));
@@ -148,6 +152,26 @@ fn routes(plugin: &Plugin, ipam: &Node, ranges: &[Range], is_first: bool) -> Res
             None if own.is_none() => continue,
             None => own.and_then(Range::gateway),
         };
+        if to != to.trunc() && to.addr().is_ipv4() {
+            let problem = format!("the route to {to} has host bits set");
+            return Err(network.fault(route.line, problem, format!("Write it as {}.", to.trunc())));
+        }
+        // The bridge adds its own default route unless it finds one with a `gw`.
+        let is_added = to.prefix_len() == 0
+            && is_on(plugin.node, "isDefaultGateway")
+            && text(route, "gw").is_none();
+        if plugin.kind() == "bridge" && (is_added || earlier.contains(&(to, via))) {
+            let cause = if is_added { ", once for `isDefaultGateway`" } else { "" };
+            let fault = network.fault(
+                route.line,
+                format!("the route to {to} is added twice{cause}"),
+                "Remove this route.",
+            );
+            // Plugins before 1.0, which do not know that version of CNI, pass over the second.
+            let is_recent = text(&network.tree, "cniVersion") >= Some("1.0.0");
+            return Err(if is_recent { fault } else { Fault { effect: Effect::Risk, ..fault } });
+        }
+        earlier.push((to, via));
         let is_near =
             |via: IpAddr| ranges.is_empty() || ranges.iter().any(|it| it.subnet.contains(&via));
         if plugin.kind() == "bridge" && !via.is_some_and(is_near) {
@@ -165,7 +189,7 @@ fn routes(plugin: &Plugin, ipam: &Node, ranges: &[Range], is_first: bool) -> Res
     Ok(())
 }
 
-fn bridge(plugin: &Plugin, ranges: &[Range], setup: &mut Setup) {
+fn bridge(plugin: &Plugin, ipam: &Node, ranges: &[Range], setup: &mut Setup) {
     let (node, name) = (plugin.node, text(plugin.node, "bridge").unwrap_or("cni0"));
     if !is_on(node, "isGateway") && !is_on(node, "isDefaultGateway") {
         // A bridge of the operator's own may lead to a router.
@@ -179,6 +203,15 @@ fn bridge(plugin: &Plugin, ranges: &[Range], setup: &mut Setup) {
         }
         return;
     }
+    let replaces = is_on(node, "forceAddress");
+    let firsts = items(ipam, "ranges").iter().filter_map(|set| set.items().first()).chain([ipam]);
+    let mut sets = firsts.filter(|range| text(range, "subnet").is_some_and(|it| !it.contains(':')));
+    if let Some(second) = sets.nth(1)
+        && !replaces
+    {
+        let problem = "a pod gets two IPv4 addresses, and the bridge takes only one gateway's";
+        return setup.faults.push(plugin.network.fault(second.line, problem, "Keep one subnet."));
+    }
     // With more ranges, any of their gateways may be the bridge's.
     let mut ipv4 = ranges.iter().filter(|range| range.subnet.addr().is_ipv4());
     let (Some(range), None) = (ipv4.next(), ipv4.next()) else { return };
@@ -188,7 +221,6 @@ fn bridge(plugin: &Plugin, ranges: &[Range], setup: &mut Setup) {
         format!("the bridge {} cannot serve {}:", shown(name), range.subnet),
         "Put the subnet and the bridge's name back, or drain the node and delete the old bridge.",
     );
-    let replaces = is_on(node, "forceAddress");
     let thing = Thing::Bridge { name: name.to_owned(), gateway, subnet: range.subnet, replaces };
     setup.needs.push(fault.unless(thing));
 }

@@ -61,6 +61,7 @@ impl Plugin<'_> {
         if is_on(self.node, "ipMasq") && ["bridge", "ptp"].contains(&kind) {
             let fault =
                 self.fault("ipMasq", "iptables, which `ipMasq` needs,", "Install iptables.");
+            let fault = Fault { code: "cni-iptables", ..fault };
             setup.needs.push(fault.unless(Thing::AnyProgram(&["iptables", "nft"])));
         }
         if let Some(master) = text(self.node, "master").filter(|_| MAIN[2..].contains(&kind)) {

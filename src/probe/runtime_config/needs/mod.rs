@@ -90,6 +90,12 @@ impl Node<'_> {
             Thing::Listener { host, port } => network::listener(root, host, *port),
             Thing::Database(path) => database::damage(root, path),
             Thing::NriPlugins(directory) => self.nri_plugins(directory),
+            // cgroup v1 is more lenient.
+            Thing::Cgroup { .. } if super::has_cgroup_v2(root) != Some(true) => Ok(None),
+            Thing::Cgroup { path, is_made: false } if path.starts_with('/') => {
+                lack_if(!live()?.exists(&format!("/sys/fs/cgroup{path}"))?, "does not exist")
+            }
+            Thing::Cgroup { path, .. } => lack_if(!path.starts_with('/'), "is no absolute path"),
             Thing::Unit(name) => {
                 let units = Units::new(root)?;
                 match units.path(name)? {
