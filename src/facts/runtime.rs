@@ -12,6 +12,8 @@ pub struct Runtime {
     /// `None` where it is the kubelet's default.
     pub chosen_at: Option<Origin>,
     pub unit: Option<String>,
+    /// The unit that systemd runs it in, where that has no file any more.
+    pub lost_unit: Option<String>,
     pub masked: bool,
     /// The unit's file where nothing is left in it, with words such as "is empty".
     pub blank: Option<Located<&'static str>>,

@@ -92,7 +92,14 @@ pub fn read(root: &Root, known: &Facts) -> Result<Runtime, Gap> {
         true => Some(root.exists(&socket)?),
         false => None,
     };
+    let names =
+        engine.iter().flat_map(|engine| engine.units()).map(|name| format!("{name}.service"));
+    let is_lost = |name: &String| {
+        installed.is_none()
+            && root.exists(&format!("/run/systemd/units/invocation:{name}")) == Ok(true)
+    };
     Ok(Runtime {
+        lost_unit: names.into_iter().find(is_lost),
         name: engine.map(Engine::name),
         socket,
         chosen_at: origin,

@@ -45,6 +45,12 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
         return Ok(vec![Finding::fail(next_start, message, fix).at(origin)]);
     }
+    if let Some(unit) = &runtime.lost_unit {
+        let message =
+            format!("the file of {unit} is gone, so nothing can start the kubelet's runtime again");
+        let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
+        return Ok(vec![Finding::fail(When::Restart, message, fix)]);
+    }
     let listens = facts.runtime_config.known().map(|config| config.serves_endpoint);
     let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {
         _ if listens == Some(Some(true)) => return Ok(Vec::new()),

@@ -50,12 +50,15 @@ fn directories(config: &Config, command: &Command, setup: &mut Setup) {
     if let Some(temp) = config.top.text(&["temp"]) {
         setup.makes("temp", &temp, Effect::Exits);
     }
-    let database = format!("{}/{DATABASE}", absolute(&root.value));
-    let fault = Fault::new("database", Effect::NoCri, &Origin::file(&database)).says(
-        format!("the database {}", shown(&database)),
-        format!("Drain the node, stop containerd and move {} aside.", shown(&root.value)),
-    );
-    setup.needs.push(fault.unless(Thing::Database(database)));
+    let snapshots = "io.containerd.snapshotter.v1.overlayfs/metadata.db";
+    for (name, effect) in [(DATABASE, Effect::NoCri), (snapshots, Effect::NoPods)] {
+        let path = format!("{}/{name}", absolute(&root.value));
+        let fault = Fault::new("database", effect, &Origin::file(&path)).says(
+            format!("the database {}", shown(&path)),
+            format!("Drain the node, stop containerd and move {} aside.", shown(&root.value)),
+        );
+        setup.needs.push(fault.unless(Thing::Database(path)));
+    }
     (setup.root, setup.state) = (Some(root), Some(state));
 }
 

@@ -5,7 +5,11 @@ use std::path::Path;
 
 use super::{Effect, Fault, Setup, Thing, shown};
 use crate::{
-    model::{kubelet::go, path::file_name, systemd::Service},
+    model::{
+        kubelet::go,
+        path::{beside, file_name},
+        systemd::Service,
+    },
     syntax::Located,
 };
 
@@ -165,6 +169,13 @@ impl<'a> Unit<'a> {
         for key in ["WorkingDirectory", "RootDirectory"] {
             if let Some(line) = self.last(key).filter(|line| line.value.starts_with('/')) {
                 self.need(key, line, &line.value, Thing::Path);
+            }
+        }
+        for key in ["StandardOutput", "StandardError"] {
+            if let Some(line) = self.last(key)
+                && let Some(("file" | "append" | "truncate", path)) = line.value.split_once(':')
+            {
+                self.need(key, line, &beside(path, ""), Thing::Path);
             }
         }
         let covers = |line: &Located<String>, directory: &str| {

@@ -26,8 +26,8 @@ const DIRECTIVES: &str = "AssertPathExists AssertPathIsDirectory AssertPathIsMou
     ConditionPathIsMountPoint DynamicUser ExecCondition ExecStartPost ExecStartPre Group \
     InaccessiblePaths LimitNOFILE MemoryLimit MemoryMax PrivateDevices PrivateNetwork PrivateUsers \
     ProtectControlGroups ProtectSystem ReadOnlyPaths ReadWritePaths Requires Requisite \
-    RestrictAddressFamilies RestrictNamespaces RootDirectory RuntimeMaxSec SystemCallFilter TasksMax \
-    TimeoutStartSec Type User WatchdogSec WorkingDirectory";
+    RestrictAddressFamilies RestrictNamespaces RootDirectory RuntimeMaxSec StandardError StandardOutput \
+    SystemCallFilter TasksMax TimeoutStartSec Type User WatchdogSec WorkingDirectory";
 /// Of the lines of one of those.
 const MAX_LINES: usize = 64;
 

@@ -81,7 +81,10 @@ fn look_alikes_are_quiet() {
             DEFAULTS,
             "\u{feff}# a=b\n; c\n\nOLD_ARGS=--allow-privileged\nKUBELET_EXTRA_ARGS = '--v=2'\r\n",
         ),
-        (DROP_IN, "\u{feff}[Service]\r\nEnvironment=\"HTTPS_PROXY=http://u:canary@proxy\"\r\n"),
+        (
+            DROP_IN,
+            "\u{feff}[Service]\r\nEnvironment=\"HTTPS_PROXY=http://u:canary@proxy\" NO_PROXY=.test\r\n",
+        ),
         (DROP_IN, "[Unit]\nAfter=x.service\n[X-Note]\nEnvironment=no\n[Service]\nCPUQuota=50%\n"),
     ] {
         kubeadm().put(path, text).check().is("kubelet.args", "pass").quiet_but(&[]);

@@ -13,6 +13,14 @@ fn an_empty_unit_is_called_empty() {
 }
 
 #[test]
+fn a_unit_that_runs_and_has_no_file_will_not_start_again() {
+    snapshot_findings!();
+    let node = node();
+    node.remove(UNIT).link("/run/systemd/units/invocation:containerd.service", "0123");
+    only(&node, "node.runtime fail restart", "is gone");
+}
+
+#[test]
 fn a_unit_can_keep_the_runtime_from_its_work() {
     snapshot_findings!();
     for (lines, says) in [
