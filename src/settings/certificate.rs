@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::{Done, Sink, Value};
+use super::{Parsed, Sink, Value};
 use crate::syntax::{
     SyntaxError,
     x509::{self, Damage},
 };
 
-pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Done {
+pub fn read(path: &str, bytes: &[u8], sink: &mut Sink) -> Parsed {
     let name = path.rsplit('/').next().unwrap_or_default();
     let trusted = name.split(['-', '_', '.']).any(|word| word == "ca");
     let contents = contents(bytes, trusted);
