@@ -92,6 +92,8 @@ pub struct Cluster {
     pub enabled: bool,
     pub kubeconfig: Option<String>,
     pub conditions: bool,
+    /// Whether the API server may be asked for its version, with no credential.
+    pub probe: bool,
     /// Between looks at what belongs to the whole cluster.
     #[serde(deserialize_with = "period")]
     pub slow_interval: Duration,
@@ -100,7 +102,7 @@ pub struct Cluster {
 impl Default for Cluster {
     fn default() -> Self {
         let slow_interval = Duration::from_secs(30 * 60);
-        Self { enabled: false, kubeconfig: None, conditions: false, slow_interval }
+        Self { enabled: false, kubeconfig: None, conditions: false, probe: true, slow_interval }
     }
 }
 

@@ -9,6 +9,9 @@ pub type Labels = BTreeMap<String, String>;
 pub const INFRA_ROLE: &str = "node-role.kubernetes.io/infra";
 /// Starts the type of each Node condition that is ours.
 pub const CONDITION_PREFIX: &str = "Nodevet";
+/// The conditions that keep pods off a Node.
+pub const HEALTH_CONDITIONS: [&str; 5] =
+    ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Cluster {
@@ -25,6 +28,8 @@ pub struct Node {
     pub taints: Vec<String>,
     /// Only ours.
     pub conditions: Vec<Condition>,
+    /// Those of `HEALTH_CONDITIONS` that it has, each with no more than the start of its message.
+    pub health: Vec<Condition>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

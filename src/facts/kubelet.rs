@@ -1,15 +1,17 @@
 //! The kubelet: what its next start will be, and what is running.
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 
-use super::{When, cloud::Provider};
+use super::{When, api::Client, cloud::Provider, health::Life};
 use crate::{
     model::{
         Fact, Gap, Version,
         kubelet::{CommandLine, Machine, Settings, go},
         systemd::Flaw,
     },
-    syntax::{Located, Origin},
+    syntax::{Located, Origin, x509},
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -35,12 +37,17 @@ pub struct Kubelet {
     pub machine: Machine,
     /// `None` while it is down.
     pub running: Fact<Option<Running>>,
+    pub life: Life,
+    /// It has been given a way into a cluster, or needs none.
+    pub joined: bool,
+    pub directories: Directories,
     /// The name that the next start registers.
     pub node_name: Fact<NodeName>,
     /// The node name in the client certificate; `None` before joining, or with an exec plugin.
     pub certified_name: Fact<Option<String>>,
     /// The path of the kubeconfig that it signs in with.
     pub kubeconfig: Option<String>,
+    pub client: Fact<Client>,
     pub certificate: Fact<Certificate>,
     pub resolver: Fact<Resolver>,
     /// Its service runs `swapoff` first.
@@ -54,7 +61,21 @@ pub struct Kubelet {
 impl Kubelet {
     /// When a fault in the files bites: now if it is keeping the kubelet down.
     pub fn bites(&self) -> When {
-        if matches!(self.running, Fact::Known(None)) { When::Now } else { When::Restart }
+        let is_down = matches!(self.running, Fact::Known(None)) || self.life.is_looping;
+        if is_down { When::Now } else { When::Restart }
+    }
+
+    /// Whether a file is newer than the running kubelet, which has therefore not loaded it.
+    pub fn started_before(&self, written: Option<SystemTime>) -> bool {
+        !self.life.is_looping && self.life.started.zip(written).is_some_and(|(own, it)| own < it)
+    }
+
+    /// When a fault bites that the kubelet runs on with, in a file that it loads at its start.
+    pub fn loaded_bites(&self, written: Option<SystemTime>) -> When {
+        if self.started_before(written) || self.life.started.is_none() {
+            return self.bites();
+        }
+        When::Now
     }
 
     pub fn process(&self) -> Option<&Running> {
@@ -133,21 +154,30 @@ pub enum NameSource {
     Cloud,
 }
 
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Directories {
+    /// `--root-dir`
+    pub root: String,
+    /// `--cert-dir`
+    pub certificates: String,
+    /// The words of the service's `ExecStartPre=` that name a state file, as one does to delete it.
+    pub cleared: Vec<String>,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Certificate {
     pub origin: Origin,
-    /// Or why the kubelet cannot use it.
-    pub content: Result<Subject, String>,
+    pub content: Result<Subject, Unusable>,
     /// The one that the kubeconfig names, where a start needs that in date as well.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needed_at_start: Option<Box<Certificate>>,
+    #[serde(skip)]
+    pub written: Option<SystemTime>,
 }
 
-impl Certificate {
-    pub fn new(origin: Origin, content: Result<Subject, String>) -> Self {
-        Self { origin, content, needed_at_start: None }
-    }
-}
+/// Why the kubelet cannot use a certificate, as a clause: "it is empty".
+#[derive(Clone, Debug, Serialize)]
+pub struct Unusable(pub String);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Subject {
@@ -157,6 +187,9 @@ pub struct Subject {
     pub in_nodes_group: bool,
     pub not_before: jiff::Timestamp,
     pub not_after: jiff::Timestamp,
+    /// The certificate itself, and those that follow it.
+    #[serde(skip)]
+    pub chain: Vec<x509::Certificate>,
 }
 
 /// The resolver file that the kubelet gives to pods, as the kubelet reads it.

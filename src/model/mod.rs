@@ -6,6 +6,7 @@ pub mod containerd;
 mod fact;
 pub mod glibc;
 pub mod hostname;
+pub mod kubeconfig;
 pub mod kubelet;
 pub mod kubelet_state;
 pub mod names;

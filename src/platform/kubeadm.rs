@@ -4,6 +4,12 @@
 use super::traits::*;
 
 const FLAGS: &str = "/var/lib/kubelet/kubeadm-flags.env";
+/// From "Kubelet client certificate rotation fails" in kubeadm's troubleshooting guide.
+const RENEW: &str = "On a control-plane host, run `kubeadm kubeconfig user --org system:nodes \
+    --client-name system:node:NODE_NAME >kubelet.conf`, and check its `server`. On this node, move \
+    /var/lib/kubelet/pki/kubelet-client* away, put that file at /etc/kubernetes/kubelet.conf, and \
+    run `systemctl restart kubelet`. Once /var/lib/kubelet/pki/kubelet-client-current.pem is back, \
+    name it there as `client-certificate` and `client-key`, in place of their `-data`.";
 
 pub const PLATFORM: Platform = Platform {
     name: "kubeadm",
@@ -26,7 +32,7 @@ pub const PLATFORM: Platform = Platform {
         takes_role_labels: false,
         refuses_swap: true,
         own_runtime: None,
-        renew_certificate: RENEW_BY_BOOTSTRAP,
+        renew_certificate: RENEW,
     },
     network: Network {
         name_must_resolve: false,

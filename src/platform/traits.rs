@@ -58,7 +58,7 @@ pub struct Kubelet {
     pub refuses_swap: bool,
     /// A part of the path of the socket of the runtime that the launcher starts itself.
     pub own_runtime: Option<&'static str>,
-    /// How to get a new client certificate, as a sentence.
+    /// How to get a new client certificate, as a sentence. `NODE_NAME` stands for the node's name.
     pub renew_certificate: &'static str,
 }
 

@@ -52,7 +52,6 @@ pub struct Memory {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
-    health: health::Cache,
     api: api::Cache,
     pub cluster: cluster::Answers,
     pub bus: nm::Bus,
@@ -69,7 +68,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Memory { kubelet, instance, runtime_config, health, api, cluster, bus } = memory;
+    let Memory { kubelet, instance, runtime_config, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
@@ -102,7 +101,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         run.probe(Cri, |f| &mut f.cri, cri::probe),
         run.files(Cni, |f| &mut f.cni, "the CNI config", cni::read),
         run.files(Proxy, |f| &mut f.proxy, "the proxy settings", proxy::read),
-        run.probe(Health, |f| &mut f.health, async |c, f| health::probe(c, f, health).await),
+        run.probe(Health, |f| &mut f.health, health::probe),
         run.probe(Api, |f| &mut f.api, async |c, f| api::probe(c, f, api).await),
         run.probe(Disk, |f| &mut f.disk, disk::probe),
         run.files(

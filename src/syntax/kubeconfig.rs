@@ -1,4 +1,10 @@
-//! A kubeconfig's current context.
+//! A kubeconfig, as client-go's `clientcmd.Load` decodes it.
+
+mod schema;
+mod url;
+
+pub use schema::{data, verify};
+pub use url::Url;
 
 use super::yaml::Node;
 
@@ -10,4 +16,9 @@ pub fn current<'a>(kubeconfig: &'a Node, kind: &str) -> Option<&'a Node> {
     };
     let mut items = kubeconfig.get(&format!("{kind}s"))?.items().iter();
     items.find(|item| item.get("name").is_some_and(|own| own.value == name.value))?.get(kind)
+}
+
+/// A string that is set: to Go, an empty one is the same as none.
+pub fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str().filter(|text| !text.is_empty())
 }

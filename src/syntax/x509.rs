@@ -24,6 +24,10 @@ pub struct Certificate {
     pub alternative_names: Vec<String>,
     /// The IP addresses among them.
     pub addresses: Vec<IpAddr>,
+    /// The DNS names among them.
+    pub dns_names: Vec<String>,
+    /// Its extended key usage, if it has one, allows a TLS client.
+    pub is_for_clients: bool,
     pub not_before: Timestamp,
     pub not_after: Timestamp,
     pub is_ca: bool,
@@ -94,6 +98,11 @@ impl Certificate {
                 .ok(),
             _ => None,
         };
+        let dns_name = |name: &GeneralName| match *name {
+            GeneralName::DNSName(name) => Some(name.to_ascii_lowercase()),
+            _ => None,
+        };
+        let usage = parsed.extended_key_usage().map_err(|_| Damage::Malformed)?;
         let text =
             |name: &x509_parser::x509::AttributeTypeAndValue| name.as_str().ok().map(Into::into);
         // The customary "never", the last second of 9999, is just past what a `Timestamp` holds.
@@ -105,12 +114,28 @@ impl Certificate {
             organizations: parsed.subject().iter_organization().filter_map(text).collect(),
             alternative_names: names.iter().map(ToString::to_string).collect(),
             addresses: names.iter().filter_map(address).collect(),
+            dns_names: names.iter().filter_map(dns_name).collect(),
+            is_for_clients: usage.is_none_or(|usage| usage.value.any || usage.value.client_auth),
             not_before: time(parsed.validity().not_before.timestamp()),
             not_after: time(parsed.validity().not_after.timestamp()),
             is_ca: parsed.is_ca(),
             key_id: key_id(parsed.public_key().raw),
             der: der.to_vec(),
         })
+    }
+
+    /// Whether a server may present it under this name or address: `VerifyHostname`.
+    pub fn is_valid_for(&self, host: &str) -> bool {
+        if let Ok(address) = host.parse::<IpAddr>() {
+            return self.addresses.iter().any(|own| own.to_canonical() == address.to_canonical());
+        }
+        let host = host.strip_suffix('.').unwrap_or(host).to_ascii_lowercase();
+        let domain = host.split_once('.').map(|(_, domain)| domain);
+        let fits = |name: &String| match name.strip_prefix("*.") {
+            Some(rest) => domain == Some(rest),
+            None => *name == host,
+        };
+        self.dns_names.iter().any(fits)
     }
 
     /// By name and by signature, since every cluster's CA has the same name. Dates play no part.

@@ -76,7 +76,12 @@ mod tests {
     }
 
     fn tainted(key: &str) -> Option<Node> {
-        Some(Node { labels: [].into(), taints: vec![key.into()], conditions: Vec::new() })
+        Some(Node {
+            labels: [].into(),
+            taints: vec![key.into()],
+            conditions: Vec::new(),
+            health: Vec::new(),
+        })
     }
 
     #[test]

@@ -93,7 +93,8 @@ mod tests {
         let has = full(has);
         let labels = has.split(',').filter_map(|label| label.split_once('='));
         let labels = labels.map(|(key, value)| (key.into(), value.into())).collect();
-        let node = Some(Node { labels, taints: Vec::new(), conditions: Vec::new() });
+        let node =
+            Some(Node { labels, taints: Vec::new(), conditions: Vec::new(), health: Vec::new() });
         let facts = Facts {
             kubelet: Fact::Known(Kubelet {
                 next,

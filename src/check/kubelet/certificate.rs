@@ -1,11 +1,12 @@
 //! kubelet.certificate
 
+use super::symptom;
 use crate::{
-    check::{Check, Finding, Outcome, Scope},
+    check::{Check, Finding, Outcome, Scope, Status, shell_word},
     config::Config,
     facts::{
         Facts, Topic, When,
-        kubelet::{Certificate, Subject},
+        kubelet::{Certificate, Kubelet, Subject, Unusable},
     },
     model::Gap,
 };
@@ -15,7 +16,8 @@ pub const CHECK: Check = Check {
     title: "The kubelet's client certificate is in date, and will be renewed in time",
     explain: "\
 ## What it looks at
-The certificate that the kubelet signs in with. With rotation on, the kubelet
+The certificate that the kubelet signs in with, which has to be whole, for a
+client, and of a pair with its key. With rotation on, the kubelet
 renews it between 70% and 90% of its life, so an older one is overdue. With
 rotation off, which is no fault, the warning comes 30 days before it expires.
 An older certificate that the kubeconfig still holds fails once it has expired,
@@ -38,18 +40,22 @@ const NOTICE: i64 = 30 * 24 * 3600;
 /// Clocks differ a little, and a certificate starts when it is signed.
 const SKEW: i64 = 300;
 
-fn run(facts: &Facts, _: &Config) -> Outcome {
+fn run(facts: &Facts, config: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let Certificate { origin, content, needed_at_start } = kubelet.certificate.get()?;
-    let renew = facts.platform()?.kubelet.renew_certificate;
+    let Certificate { origin, content, needed_at_start, written } = kubelet.certificate.get()?;
+    let renew = &renewal(facts, kubelet)?;
     let finding = match content {
         Ok(subject) => judge(
             subject,
             facts.now,
             kubelet.switch("rotate-certificates", "rotateCertificates"),
             renew,
-        )?,
-        Err(why) => {
+        )?
+        .map(|finding| match finding.status {
+            Status::Fail => symptom::of(finding, symptom::WRONG_CLOCK, config),
+            _ => finding,
+        }),
+        Err(Unusable(why)) => {
             let message = format!("the kubelet cannot use its client certificate: {why}");
             Some(Finding::fail(
                 kubelet.bites(),
@@ -59,7 +65,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         }
     };
     let stale = needed_at_start.as_ref().and_then(|named| {
-        let end = named.content.as_ref().ok()?.not_after;
+        let end = named.content.as_ref().ok()?.chain.iter().map(|it| it.not_after).min()?;
         let message = format!(
             "the kubeconfig's own client certificate expired at {end}, and with no \
              bootstrap kubeconfig the kubelet will not start"
@@ -71,7 +77,34 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         (facts.now > end.as_second())
             .then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
     });
-    Ok(Vec::from_iter(finding.map(|finding| finding.at(origin)).or(stale)))
+    let refused = content.as_ref().ok().and_then(|subject| {
+        let why = refusal(subject, kubelet.started_before(*written))?;
+        let message = format!("the API server will refuse the client certificate: {why}");
+        let fix = format!("Restore the node's own. Failing that: {renew}");
+        Some(Finding::fail(kubelet.loaded_bites(*written), message, fix))
+    });
+    Ok(Vec::from_iter(refused.or(finding).map(|finding| finding.at(origin)).or(stale)))
+}
+
+/// How to get a new certificate, as a sentence.
+pub fn renewal(facts: &Facts, kubelet: &Kubelet) -> Result<String, Gap> {
+    let certified = kubelet.certified_name.known().and_then(Option::as_ref);
+    let name = certified.or(kubelet.node_name.known().map(|name| &name.name));
+    let sentence = facts.platform()?.kubelet.renew_certificate;
+    Ok(name.map_or(sentence.into(), |name| sentence.replace("NODE_NAME", &shell_word(name))))
+}
+
+/// A cluster can grant any name a node's rights, so one that has served is taken to have them.
+fn refusal(subject: &Subject, is_untried: bool) -> Option<&'static str> {
+    const ADMINS: [&str; 2] = ["system:masters", "kubeadm:cluster-admins"];
+    let own = subject.chain.first()?;
+    let is_node = subject.node_name.is_some() && subject.in_nodes_group;
+    let is_admin = own.organizations.iter().any(|group| ADMINS.contains(&group.as_str()));
+    if !own.is_for_clients {
+        return Some("its extended key usage is not for a client");
+    }
+    (is_untried && !is_node && !is_admin)
+        .then_some("it is not for O=system:nodes and a CN of system:node:NAME")
 }
 
 fn judge(
@@ -140,6 +173,7 @@ mod tests {
                 in_nodes_group: true,
                 not_before: time(0),
                 not_after: time(life),
+                chain: Vec::new(),
             };
             let finding = judge(&subject, age * DAY, Ok(Some(rotates)), "renew").unwrap();
             assert_eq!(finding.map(|f| f.status), expected, "{life} {age} {rotates}");

@@ -1,5 +1,6 @@
 //! The kubelet.
 
+mod api;
 mod args;
 mod certificate;
 mod cloud_provider;
@@ -7,7 +8,10 @@ mod labels;
 mod node_ip;
 mod node_name;
 mod pending;
+mod running;
+mod state;
 mod swap;
+pub(super) mod symptom;
 
 use super::Check;
 
@@ -20,4 +24,7 @@ pub const CHECKS: &[Check] = &[
     labels::CHECK,
     certificate::CHECK,
     swap::CHECK,
+    state::CHECK,
+    api::CHECK,
+    running::CHECK,
 ];

@@ -48,7 +48,12 @@ impl Rig {
         let mut report = Report::of_inventory(String::new(), vec![checked]);
         report.verdict = BTreeMap::from([(When::Now, Status::Pass), (When::Restart, later)]);
         let conditions = self.conditions.clone();
-        let node = Some(Node { labels: BTreeMap::new(), taints: Vec::new(), conditions });
+        let node = Some(Node {
+            labels: BTreeMap::new(),
+            taints: Vec::new(),
+            conditions,
+            health: Vec::new(),
+        });
         let kubeconfig = Some("/kubeconfig".into());
         let facts = Facts {
             now: self.now,

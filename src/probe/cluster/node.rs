@@ -6,7 +6,7 @@ use super::api::{Api, Meta, escape};
 use crate::{
     facts::{
         Facts,
-        cluster::{CONDITION_PREFIX, Cluster, Condition, Node},
+        cluster::{CONDITION_PREFIX, Cluster, Condition, HEALTH_CONDITIONS, Node},
     },
     model::Gap,
     probe::Context,
@@ -86,9 +86,19 @@ pub async fn read_node(api: &mut Api, name: &str) -> Result<Cluster, Gap> {
     let object = api.get(&format!("{}?resourceVersion=0", node_path(name))).await?;
     let node = object.map(|NodeObject { metadata, spec, status }| {
         let mut conditions = status.conditions;
+        let health = conditions.iter().filter_map(of_health).collect();
         conditions.retain(|condition| condition.kind.starts_with(CONDITION_PREFIX));
         let taints = spec.taints.into_iter().map(|taint| taint.key).collect();
-        Node { labels: metadata.labels, taints, conditions }
+        Node { labels: metadata.labels, taints, conditions, health }
     });
     Ok(Cluster { name: name.into(), node })
+}
+
+/// After its first colon, a message holds times that change at every look.
+fn of_health(condition: &Condition) -> Option<Condition> {
+    let start = condition.message.split(':').next().unwrap_or_default();
+    HEALTH_CONDITIONS.contains(&&*condition.kind).then(|| Condition {
+        message: format!("{:.200}", start.trim_start_matches('[')),
+        ..condition.clone()
+    })
 }

@@ -8,12 +8,16 @@ mod wire;
 use std::net::IpAddr;
 
 use futures_util::future::join_all;
-pub use system::system_lookup;
+pub use system::{system_answer, system_lookup};
 use tokio::time::Instant;
 
 use super::Context;
 use crate::{
-    facts::{Facts, Topic, dns::Dns, host::Host},
+    facts::{
+        Facts, Topic,
+        dns::{Dns, Role},
+        host::Host,
+    },
     model::{Gap, glibc::ResolverFile, names::is_domain},
 };
 
@@ -61,6 +65,31 @@ pub async fn probe(context: &Context, known: &Facts, topic: Topic) -> Result<Dns
     })
 }
 
+/// Whether a nameserver has an address for a name, whatever `/etc/hosts` says.
+pub async fn is_in_dns(context: &Context, host: &Host, name: &str) -> Result<bool, Gap> {
+    let own = host.addresses.known().map_or(&[][..], Vec::as_slice);
+    let (resolver, deadline) = (host.resolver.get()?, context.network_deadline());
+    let candidates = candidates(name, &resolver.search_list(host.name()), resolver);
+    let mut servers = files::servers(context, context.root.live()?, resolver, own).await?;
+    // A local stub answers from `/etc/hosts` too.
+    if servers.iter().any(|(_, role, _)| *role != Role::Stub) {
+        servers.retain(|(_, role, _)| *role != Role::Stub);
+    }
+    let ask = |(_, _, server)| server::search(wire::Wire { server, deadline }, &candidates);
+    let answers = join_all(servers.into_iter().map(ask)).await;
+    let settled = answers.iter().filter_map(|(answer, _)| answer.as_ref()?.settled());
+    let is_known = settled.map(|records| !records.is_empty()).max();
+    is_known.ok_or_else(|| Gap::unknown(format!("no nameserver answers for {name}")))
+}
+
+/// A name in each form that the resolver tries, in order.
+fn candidates(name: &str, search: &[String], file: &ResolverFile) -> Vec<String> {
+    let mut candidates = Vec::from_iter(search.iter().map(|domain| format!("{name}.{domain}")));
+    let bare_first = name.matches('.').count() >= file.ndots;
+    candidates.insert(if bare_first { 0 } else { candidates.len() }, name.to_owned());
+    candidates
+}
+
 /// The node's name; the hostname where there is no kubelet, or its name is not known.
 fn name(known: &Facts, host: &Host) -> Result<String, Gap> {
     let name = match known.node_name() {
@@ -87,12 +116,7 @@ fn questions(
 ) -> server::Questions {
     let mut search = file.search_list(host.name());
     search.retain(|domain| is_domain(domain));
-    let mut candidates = Vec::new();
-    if let Some(name) = name {
-        candidates.extend(search.iter().map(|domain| format!("{name}.{domain}")));
-        let bare_first = name.matches('.').count() >= file.ndots;
-        candidates.insert(if bare_first { 0 } else { candidates.len() }, name.to_owned());
-    }
+    let candidates = name.map(|name| candidates(name, &search, file)).unwrap_or_default();
     for (domain, _) in known.pod_search() {
         if is_domain(&domain) && !search.contains(&domain) {
             search.push(domain);

@@ -15,10 +15,18 @@ const FEW_INTERFACES: usize = 16;
 
 /// A name's addresses by the system resolver; none if there is no such name.
 pub async fn system_lookup(live: &Live, name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
-    let live = live.clone();
-    let answer = ask_with(name, deadline, move |name| live.look_up(name, None)).await?;
+    let answer = system_answer(live, name, deadline).await?;
     let failed = || Gap::unknown(format!("the system resolver fails to look up {name}"));
     answer.settled().map(<[_]>::to_vec).ok_or_else(failed)
+}
+
+pub async fn system_answer(
+    live: &Live,
+    name: &str,
+    deadline: Instant,
+) -> Result<Answer<IpAddr>, Gap> {
+    let live = live.clone();
+    ask_with(name, deadline, move |name| live.look_up(name, None)).await
 }
 
 /// For the name of this host, which has the addresses `own`.

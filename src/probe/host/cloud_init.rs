@@ -77,6 +77,19 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
     }))
 }
 
+/// Whether each boot writes `/etc/hosts` anew from a template: `cc_update_etc_hosts.py`.
+pub fn rewrites_hosts(root: &Root) -> Result<bool, Gap> {
+    let command_line = text(root, COMMAND_LINE)?.unwrap_or_default();
+    if !root.exists("/etc/cloud")? || !will_run(root, &command_line)? {
+        return Ok(false);
+    }
+    let config = Config::read(root, None, &command_line)?;
+    let key = "manage_etc_hosts";
+    let by_template = config.entry(key).is_some_and(|(_, node)| node.as_str() == Some("template"));
+    let is_on = by_template || config.flag(key).is_some_and(|flag| flag.value);
+    Ok(is_on && config.runs("update_etc_hosts"))
+}
+
 fn will_run(root: &Root, command_line: &str) -> Result<bool, Gap> {
     root.watch(DISABLED, Format::Opaque);
     let says = |word| command_line.split_ascii_whitespace().any(|own| own == word);
@@ -150,9 +163,16 @@ impl Config {
             let Some(file) = optional(root, &path, watch)? else { return Ok(()) };
             let text = file.text();
             if text.starts_with(header)
-                && ["hostname", "fqdn", "datasource_list", "distro", "cloud_init_modules"]
-                    .iter()
-                    .any(|key| text.contains(key))
+                && [
+                    "hostname",
+                    "fqdn",
+                    "datasource_list",
+                    "distro",
+                    "cloud_init_modules",
+                    "manage_etc_hosts",
+                ]
+                .iter()
+                .any(|key| text.contains(key))
             {
                 layers.extend(document(&file)?.map(|node| (path, node)));
             }

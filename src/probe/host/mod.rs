@@ -5,6 +5,7 @@ mod cloud_init;
 pub(super) mod interfaces;
 mod resolver;
 
+pub use cloud_init::rewrites_hosts as cloud_init_rewrites_hosts;
 pub use resolver::{nameservers, search_list};
 
 use super::os;

@@ -28,7 +28,7 @@ use crate::root::Root;
 
 /// How long one of several addresses gets before the next is tried.
 const PER_ADDRESS: Duration = Duration::from_millis(1000);
-const TIMED_OUT: &str = "no complete answer in time";
+pub const TIMED_OUT: &str = "no complete answer in time";
 
 /// Plain or TLS, behind one type so that the binary holds hyper's code once.
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -75,20 +75,25 @@ impl Connection {
     pub async fn open(root: &Root, url: &Uri, tls: Option<Tls>, deadline: Instant) -> Result<Self> {
         let open = async {
             let port = url.port_u16().unwrap_or(if tls.is_some() { 443 } else { 80 });
-            let stream = connect(root, host(url), port, deadline).await?;
-            let stream: Box<dyn Stream> = match tls {
-                None => Box::new(stream),
-                Some(Tls { config, name }) => {
-                    let stream = tokio_rustls::TlsConnector::from(config).connect(name, stream);
-                    Box::new(stream.await.map_err(|error| describe(&error))?)
-                }
-            };
-            Self::over(stream, url, deadline).await
+            Self::over(connect(root, host(url), port, deadline).await?, url, tls, deadline).await
         };
         timeout_at(deadline, open).await.map_err(|_| anyhow!(TIMED_OUT))?
     }
 
-    async fn over(stream: Box<dyn Stream>, url: &Uri, deadline: Instant) -> Result<Self> {
+    /// The deadline is for requests: the caller bounds the handshake.
+    pub async fn over(
+        stream: TcpStream,
+        url: &Uri,
+        tls: Option<Tls>,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let stream: Box<dyn Stream> = match tls {
+            None => Box::new(stream),
+            Some(Tls { config, name }) => {
+                let stream = tokio_rustls::TlsConnector::from(config).connect(name, stream);
+                Box::new(stream.await.map_err(|error| describe(&error))?)
+            }
+        };
         let host = HeaderValue::from_str(authority(url))?;
         let (sender, driver) =
             http1::handshake(TokioIo::new(stream)).await.map_err(|error| describe(&error))?;
@@ -132,6 +137,11 @@ async fn connect(root: &Root, host: &str, port: u16, deadline: Instant) -> Resul
             lookup.await.map_err(|gap| anyhow!("{gap}"))?
         }
     };
+    dial(&addresses, port).await
+}
+
+/// The first of these addresses that takes a connection.
+pub async fn dial(addresses: &[IpAddr], port: u16) -> Result<TcpStream> {
     let (last, others) = addresses.split_last().context("its name does not resolve")?;
     for address in others {
         if let Ok(Ok(stream)) = timeout(PER_ADDRESS, TcpStream::connect((*address, port))).await {

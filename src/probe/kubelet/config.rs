@@ -10,7 +10,7 @@ use crate::{
     },
     probe::systemd::StartContext,
     root::Watch,
-    syntax::{Format, Located},
+    syntax::{Format, Located, x509::Damage},
 };
 
 /// Of the directories under `--config-dir`.
@@ -44,7 +44,12 @@ pub fn read(
     for Located { value: path, origin } in paths {
         match start.need("config file", &path, Format::Yaml, &origin) {
             Ok(file) => {
-                let config = ConfigFile::parse(&path, &file.bytes);
+                let mut config = ConfigFile::parse(&path, &file.bytes);
+                if let (Err(error), Some(damage)) =
+                    (&mut config.content, Damage::of_text(&file.bytes))
+                {
+                    error.cause = format!("it {damage}");
+                }
                 gap = gap.or(config.content.as_ref().err().map(|_| start.flaws.blocked.clone()));
                 configs.push(config);
                 start.inputs.push(path);

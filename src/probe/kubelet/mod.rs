@@ -14,7 +14,7 @@ mod version;
 
 use launch::Launch;
 
-use super::{cloud, context::Context, systemd::StartContext};
+use super::{cloud, context::Context, health, systemd::StartContext};
 use crate::{
     facts::{
         Facts,
@@ -36,6 +36,7 @@ use crate::{
 pub struct Cache {
     binaries: binary::Versions,
     at_start: changes::AtStart,
+    history: health::History,
 }
 
 pub async fn probe(context: &Context, known: &Facts, cache: &mut Cache) -> Result<Kubelet, Gap> {
@@ -49,7 +50,8 @@ pub async fn probe(context: &Context, known: &Facts, cache: &mut Cache) -> Resul
     let (kubelet, after) =
         context.read("the kubelet's files", context.files_deadline(), read).await?;
     *cache = after;
-    kubelet
+    let kubelet = kubelet?;
+    Ok(Kubelet { life: health::life(context, &kubelet, &mut cache.history).await, ..kubelet })
 }
 
 fn describe(

@@ -81,7 +81,7 @@ async fn decoy(wire: Wire, domain: &str) -> Answer<IpAddr> {
 }
 
 /// With the best that the server did. A healthy node needs only the first name.
-async fn search(wire: Wire, candidates: &[String]) -> (Option<Answer<IpAddr>>, Health) {
+pub async fn search(wire: Wire, candidates: &[String]) -> (Option<Answer<IpAddr>>, Health) {
     let Some((first, rest)) = candidates.split_first() else { return (None, Health::Silent) };
     let mut answers = vec![both_families(wire, first).await];
     if answers[0].records().is_empty() {
