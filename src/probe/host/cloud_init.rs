@@ -83,7 +83,7 @@ pub fn rewrites_hosts(root: &Root) -> Result<bool, Gap> {
     if !root.exists("/etc/cloud")? || !will_run(root, &command_line)? {
         return Ok(false);
     }
-    let config = Config::read(root, None, &command_line)?;
+    let config = ConfigLayers::read(root, None, &command_line)?;
     let key = "manage_etc_hosts";
     let by_template = config.entry(key).is_some_and(|(_, node)| node.as_str() == Some("template"));
     let is_on = by_template || config.flag(key).is_some_and(|flag| flag.value);
