@@ -46,6 +46,8 @@ pub enum Credential {
     Certificate,
     /// A token, a password or a plugin: only the server can tell what it is worth.
     Other,
+    /// A certificate, to act `as` another user: with the line that says so.
+    Impersonating(u32),
     None,
 }
 

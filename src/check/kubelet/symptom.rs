@@ -23,6 +23,10 @@ pub const KUBELET_DOWN: &[Cause] = &[
     cause("kubelet.node-ip", DOWN),
     cause("kubelet.swap", DOWN),
     cause("node.runtime", DOWN),
+    cause("runtime.service", DOWN),
+    cause("runtime.config", DOWN),
+    cause("runtime.cgroups", DOWN),
+    cause("runtime.version", DOWN),
     cause("node.disk", DOWN),
     cause("azure.config", DOWN),
     cause("openstack.config", DOWN),
@@ -35,6 +39,10 @@ pub const NODE_NOT_READY: &[Cause] = &[
     cause("kubelet.api", NOT_READY),
     cause("kubelet.certificate", NOT_READY),
     cause("kubelet.node-name", NOT_READY),
+    cause("runtime.service", NOT_READY),
+    cause("runtime.config", NOT_READY),
+    cause("runtime.cgroups", NOT_READY),
+    cause("net.cni", NOT_READY),
 ];
 
 pub const WRONG_CLOCK: &[Cause] = &[cause("node.clock", "this host's clock is wrong")];

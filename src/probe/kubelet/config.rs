@@ -48,7 +48,7 @@ pub fn read(
                 if let (Err(error), Some(damage)) =
                     (&mut config.content, Damage::of_text(&file.bytes))
                 {
-                    error.cause = format!("it {damage}");
+                    error.cause = format!("the file {damage}");
                 }
                 gap = gap.or(config.content.as_ref().err().map(|_| start.flaws.blocked.clone()));
                 configs.push(config);

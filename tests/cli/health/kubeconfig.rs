@@ -24,7 +24,6 @@ fn what_client_go_refuses() {
         user("client-key-data: Y2FuYXJ5"),
         user("token: canary, username: a"),
         user("as-groups: [a]"),
-        user("as: bob"),
         user("auth-provider: {name: gcp}"),
         user("exec: {apiVersion: client.authentication.k8s.io/v1, command: a}"),
         user("exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: a}"),
@@ -53,7 +52,9 @@ fn a_context_without_a_user_works_only_on_a_rotated_certificate() {
     node.replace(KUBECONFIG, "user: c}", "user: other}");
     node.check().has("kubelet.api fail restart", "no user");
     node.append(CONFIG, "rotateCertificates: true\n").check().quiet_but(&[]);
-    node.extra_args("--bootstrap-kubeconfig=/etc/boot").check().has("kubelet.args fail", "gone");
+    node.extra_args("--bootstrap-kubeconfig=/etc/boot")
+        .check()
+        .has("kubelet.args fail restart", "gone");
 }
 
 #[test]
@@ -90,4 +91,21 @@ fn a_ca_that_is_empty_or_has_expired() {
     params.not_after = date_time_ymd(2020, 1, 1);
     let expired = params.self_signed(&KeyPair::generate().unwrap()).unwrap().pem();
     node.put("/etc/kubernetes/ca.crt", expired).check().has("kubelet.api fail now", "2020-01-01");
+}
+
+#[test]
+fn a_node_may_not_act_as_another_user() {
+    snapshot_findings!();
+    let node = kubeadm();
+    node.replace(KUBECONFIG, USER, "user: {as: bob, client-certificate:");
+    node.check().has(&format!("kubelet.api fail restart {KUBECONFIG}:6"), "`as`");
+    node.append(CONFIG, "rotateCertificates: true\n").check().quiet_but(&[]);
+}
+
+#[test]
+fn a_sosreport_may_mask_secrets() {
+    let node = kubeadm();
+    node.put("/sos_commands/host/hostname", "node1.example.test");
+    node.append(KUBECONFIG, "extensions:\n- name: ***** MASKED *****\n");
+    node.check().is("kubelet.certificate", "pass");
 }

@@ -10,10 +10,11 @@ use crate::{
     config::Config,
     facts::{
         Facts, Topic, When,
-        api::{Api, Client, Contact, Failure},
+        api::{Api, Client, Contact, Credential, Failure},
         kubelet::Kubelet,
     },
     model::{Fact, Gap},
+    syntax::kubeconfig::Url,
 };
 
 pub const CHECK: Check = Check {
@@ -36,7 +37,7 @@ NotReady. It reads its kubeconfig only as it starts, so a bad edit shows late.
 Compare the line that the finding names with that of a working node. If every
 node has the finding, look at the API server and its load balancer.",
     scope: Scope::Start,
-    needs: &[Topic::Api],
+    needs: &[Topic::Api, Topic::Proxy],
     run,
 };
 
@@ -45,13 +46,22 @@ const BOOT: std::time::Duration = std::time::Duration::from_secs(120);
 
 fn run(facts: &Facts, config: &Config) -> Outcome {
     let (kubelet, api) = (facts.kubelet.get()?, facts.api.get()?);
-    let subject = Subject {
-        kubelet,
-        client: kubelet.client.get()?,
-        now: facts.now,
-        renew: &renewal(facts, kubelet)?,
-        config,
-    };
+    let client = kubelet.client.get()?;
+    let Url { host, port, .. } = &client.server.value;
+    let proxy = facts.proxy.known().and_then(|proxy| proxy.kubelet.as_ref());
+    // That nodevet finds no direct way says nothing of the kubelet's.
+    if client.proxy.is_none()
+        && client.server.value.is_tls()
+        && proxy.is_some_and(|proxy| !proxy.spares(host, *port))
+        && api.contact.known().is_some_and(|contact| contact.handshake.is_none())
+    {
+        return Err(Gap::blocked(
+            "net.proxy",
+            "the kubelet goes through a proxy that nodevet does not use",
+        ));
+    }
+    let subject =
+        Subject { kubelet, client, now: facts.now, renew: &renewal(facts, kubelet)?, config };
     subject.judge(api)
 }
 
@@ -77,6 +87,14 @@ impl Subject<'_> {
             .or_else(|| self.failure(contact?))
             .or_else(|| self.client_is_distrusted(handshake));
         let mut findings = Vec::from_iter(fault.or_else(|| self.ca_ends(handshake)));
+        if findings.is_empty()
+            && self.client.credential == Credential::Other
+            && self.kubelet.started_before(self.client.written)
+        {
+            let message = "the kubeconfig has changed since the kubelet started, and nodevet does \
+                           not try its token or plugin";
+            findings.push(Finding::unknown(When::Restart, message));
+        }
         findings.extend(self.after_boot(api));
         match &api.contact {
             Fact::Missing(gap @ Gap::Skip(_)) if findings.is_empty() => return Err(gap.clone()),

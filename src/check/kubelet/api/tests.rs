@@ -10,7 +10,7 @@ use crate::{
         health::Life,
         kubelet,
     },
-    syntax::{Located, Origin, kubeconfig::Url, x509::Certificate},
+    syntax::{Located, Origin, x509::Certificate},
 };
 
 const NOW: i64 = 1_800_000_000;

@@ -8,7 +8,7 @@ use crate::{
         api::{Credential, Distrust, Handshake, Trust},
     },
     syntax::{
-        Located,
+        Located, Origin,
         x509::{self, Certificate},
     },
 };
@@ -69,7 +69,13 @@ impl Subject<'_> {
         }
         let certificate = self.kubelet.certificate.known()?;
         let chain = &certificate.content.as_ref().ok()?.chain;
-        if self.client.credential != Credential::Certificate {
+        if let Credential::Impersonating(line) = self.client.credential
+            && certificate.content.as_ref().is_ok_and(|subject| subject.in_nodes_group)
+        {
+            let message = "the kubeconfig's user acts `as` another, which a node may not";
+            let origin = Origin::line(&self.client.server.origin.path, line);
+            return Some(Finding::fail(self.when(), message, "Remove `as`.").at(&origin));
+        } else if self.client.credential != Credential::Certificate {
             return None;
         }
         let issuer = &chain.first()?.issuer;

@@ -66,7 +66,8 @@ impl Unopened {
 pub fn load(root: &Root, path: &str, watch: Watch, minor: Option<u32>) -> Result<Loaded, Fault> {
     let file = root.read(path, watch).map_err(Fault::Unread)?;
     let is_masked = root.evidence() == Evidence::Partial;
-    let in_use = yaml::parse(&file.bytes)
+    let text = if is_masked { unmask(&file.text()).into_bytes() } else { file.bytes.clone() };
+    let in_use = yaml::parse(&text)
         .and_then(|document| kubeconfig::in_use(&document, is_masked, minor))
         .map_err(|error| Damage::of_text(&file.bytes).map_or(error.into(), Fault::Damaged))?;
     let Cluster { server, server_name, proxy, .. } = in_use.cluster.clone();
@@ -90,6 +91,15 @@ pub fn load(root: &Root, path: &str, watch: Watch, minor: Option<u32>) -> Result
     };
     let certificate = certificate(root, &file, &in_use.user);
     Ok(Loaded { client, user: in_use.user, certificate, is_kubelets_own: in_use.is_kubelets_own })
+}
+
+/// A sosreport puts stars in a secret's place, which YAML reads as an alias.
+fn unmask(text: &str) -> String {
+    let line = |line: &str| match line.split_once(": **") {
+        Some((key, _)) => format!("{key}: (masked)\n"),
+        None => format!("{line}\n"),
+    };
+    text.lines().map(line).collect()
 }
 
 fn trust(

@@ -217,12 +217,7 @@ impl SignIn<'_, '_> {
             && user.certificate.is_some()
             && let Some(line) = user.impersonates_at
         {
-            let origin = Origin::line(&self.kubeconfig.value, line);
-            return Err(self.needs(
-                "own identity",
-                "a node may not act `as` another".into(),
-                &origin,
-            ));
+            return Ok(Credential::Impersonating(line));
         }
         Ok(match &user.exec {
             _ if user.has_secret => Credential::Other,
