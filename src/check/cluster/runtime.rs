@@ -2,6 +2,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When},
+    model::Gap,
     syntax::Located,
 };
 
@@ -33,13 +34,22 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let (runtime, when) = (facts.runtime.get()?, facts.kubelet.get()?.bites());
     let socket = &runtime.socket;
     // A runtime goes on running, whatever becomes of its unit.
-    let is_up = facts.cri.known().is_some_and(|cri| !cri.is_down());
-    let next_start = if facts.live && !is_up { When::Now } else { When::Restart };
+    let is_down = match facts.cri.get() {
+        Ok(cri) => cri.is_down(),
+        Err(gap) => matches!(gap, Gap::Blocked { .. }),
+    };
+    let next_start = if is_down { When::Now } else { When::Restart };
     if let Some(Located { value: blank, origin }) = &runtime.blank {
         let message =
             format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);
         let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
         return Ok(vec![Finding::fail(next_start, message, fix).at(origin)]);
+    }
+    if let Some(unit) = &runtime.lost_unit {
+        let message =
+            format!("the file of {unit} is gone, so nothing can start the kubelet's runtime again");
+        let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
+        return Ok(vec![Finding::fail(When::Restart, message, fix)]);
     }
     let listens = facts.runtime_config.known().map(|config| config.serves_endpoint);
     let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {

@@ -34,9 +34,23 @@ pub fn start(config: &Config, setup: &mut Setup) {
             setup.faults.push(invalid(&text.origin).says(format!("`{key}` is no duration"), fix));
         }
     }
-    let image = settings.text(&["cri", "sandbox_image"]);
-    let default = || by_default(default_image(config.build), config.main);
-    setup.starts_pods_from(image.unwrap_or_else(default));
+    if let Some(period) =
+        settings.integer(&["cri", "stats_collect_period"]).filter(|it| it.value <= 0)
+    {
+        let fault = Fault::new("bad-value", Effect::Exits, &period.origin);
+        setup
+            .faults
+            .push(fault.says("stats_collect_period is not above 0", "Remove it, or set 10."));
+    }
+    match settings.string(&["cri", "sandbox_image"]) {
+        Some(image) if !image.value.is_empty() => setup.starts_pods_from(image),
+        // 1.x takes it for the start of an image's ID, which fits while there is only one.
+        Some(empty) if !config.build.is_2() => {
+            let fault = Fault::new("sandbox-image", Effect::Risk, &empty.origin);
+            setup.faults.push(fault.says("sandbox_image is empty", "Name an image, or remove it."));
+        }
+        _ => setup.starts_pods_from(by_default(default_image(config.build), config.main)),
+    }
     snapshotter(config, setup);
     registry(config, setup);
     streaming(config, setup);
@@ -144,5 +158,6 @@ fn network(config: &Config, setup: &mut Setup) {
     }
     places.runs_loopback = settings.switched_on(&["cri", "cni", "use_internal_loopback"]).is_none();
     places.has_template = settings.text(&["cri", "cni", "conf_template"]).is_some();
+    places.takes_quoted_switch = build.since(1, 7, 25);
     setup.cni = Some(places);
 }

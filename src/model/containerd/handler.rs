@@ -163,6 +163,11 @@ impl<'a> Handler<'a> {
             }
             setup.cgroup_v1_shim = Some(kind.origin.clone());
         }
+        if kind.value.ends_with("/containerd-shim-runc-v2")
+            && self.written_at(&["options"]).is_some()
+        {
+            return setup.faults.push(refuse("is a path, for which the options are not runc's"));
+        }
         let path = self.text(&["runtime_path"]).filter(|_| self.config.build.since(1, 7, 0));
         let program = match kind.value.rsplit('.').collect::<Vec<_>>()[..] {
             _ if kind.value == LINUX_V1 => "containerd-shim".to_owned(),
@@ -186,6 +191,9 @@ impl<'a> Handler<'a> {
         setup.runs("the OCI runtime", &program, Effect::NoPods);
         if let Some(root) = self.text(&["options", "Root"]) {
             setup.makes("runc's Root", &root, Effect::NoPods);
+        }
+        if let Some(cgroup) = self.text(&["options", "ShimCgroup"]) {
+            setup.joins("ShimCgroup", cgroup, false, Effect::NoPods);
         }
         let key = ["options", "SystemdCgroup"];
         let value = self.switched_on(&key).map_or(Driver::Cgroupfs, |_| Driver::Systemd);

@@ -61,6 +61,7 @@ impl Plugin<'_> {
         if is_on(self.node, "ipMasq") && ["bridge", "ptp"].contains(&kind) {
             let fault =
                 self.fault("ipMasq", "iptables, which `ipMasq` needs,", "Install iptables.");
+            let fault = Fault { code: "cni-iptables", ..fault };
             setup.needs.push(fault.unless(Thing::AnyProgram(&["iptables", "nft"])));
         }
         if let Some(master) = text(self.node, "master").filter(|_| MAIN[2..].contains(&kind)) {
@@ -131,9 +132,6 @@ impl Plugin<'_> {
                 ("mode", "bridge, private, vepa or passthru")
             }
             "ipvlan" if not_among("mode", &["l2", "l3", "l3s"]) => ("mode", "l2, l3 or l3s"),
-            "firewall" if not_among("backend", &["iptables", "firewalld"]) => {
-                ("backend", "iptables or firewalld")
-            }
             "portmap" if outside("markMasqBit", 0, 31) => ("markMasqBit", "from 0 to 31"),
             "bandwidth" if is_lone("ingressRate", "ingressBurst") => {
                 ("ingressRate", "set together with ingressBurst")
