@@ -110,7 +110,7 @@ pub async fn inspect(
 /// For a command. It first runs the probes that read files, to learn which those are.
 pub async fn apply(context: &Context, action: Action) -> Result<Applied, Gap> {
     let topics = Topic::Drift.inputs();
-    let facts = probe::gather(context, &topics, &mut probe::Memory::default()).await;
+    let facts = probe::gather(context, &topics, &mut probe::Caches::default()).await;
     let (config, membership) = (context.config.clone(), Membership::of(&facts));
     let work = move |root: &Root| {
         Session::open(root, &config, membership, Timestamp::now())?.apply(&action, None)
