@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::{lifecycle::Lifecycle, record::Record};
 use crate::facts::drift::Drifted;
 
-pub const VERSION: u32 = 1;
+/// Format 2 adds `suffixes` and records of TOML, so a baseline of format 1 is one of format 2 as well.
+pub const VERSION: u32 = 2;
+pub const HISTORY_VERSION: u32 = 1;
 const MOST_EVENTS: usize = 200;
 const MOST_CHANGES_IN_EVENT: usize = 10;
 

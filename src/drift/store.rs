@@ -14,7 +14,7 @@ use std::{
 use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 
-use super::state::{Baseline, History, State, VERSION};
+use super::state::{Baseline, HISTORY_VERSION, History, State, VERSION};
 use crate::root::{Cause, ReadError, Root, Stamp, Watch, stall};
 
 const BASELINE: &str = "baseline.json";
@@ -72,8 +72,10 @@ impl Store<'_> {
             Err(error) => return Err(BaselineError::Unread(error.to_string())),
         };
         let whole = serde_json::from_slice::<Baseline>(&bytes).ok();
-        if let Some(baseline) = whole.filter(|b| b.version == VERSION && b.key.len() == 64) {
-            return Ok(Some(baseline));
+        if let Some(baseline) =
+            whole.filter(|b| (1..=VERSION).contains(&b.version) && b.key.len() == 64)
+        {
+            return Ok(Some(Baseline { version: VERSION, ..baseline }));
         }
         Err(BaselineError::Unusable(match serde_json::from_slice(&bytes) {
             Ok(Versioned { version }) if version > VERSION.into() => {
@@ -87,8 +89,11 @@ impl Store<'_> {
     pub fn history(&self, machine: &str) -> History {
         let file = self.root.read(&self.path(HISTORY), Watch::No).ok();
         let history = file.and_then(|file| serde_json::from_slice::<History>(&file.bytes).ok());
-        let empty = || History { version: VERSION, machine: machine.into(), ..History::default() };
-        history.filter(|h| h.version == VERSION && h.machine == machine).unwrap_or_else(empty)
+        let empty =
+            || History { version: HISTORY_VERSION, machine: machine.into(), ..History::default() };
+        history
+            .filter(|h| h.version == HISTORY_VERSION && h.machine == machine)
+            .unwrap_or_else(empty)
     }
 
     /// Writes what is unsaved. False, with nothing written, if the baseline is no longer as `read`.

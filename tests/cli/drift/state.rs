@@ -72,7 +72,7 @@ fn an_unusable_baseline_is_reported_and_kept() {
     snapshot_findings!();
     let node = accepted(|node| node);
     let whole = node.text(BASELINE);
-    let newer = whole.replace("\"version\": 1", "\"version\": 2");
+    let newer = whole.replace("\"version\": 2", "\"version\": 3");
     for (text, says) in
         [("", "damaged"), (&whole[..900], "damaged"), ("{}", "damaged"), (&newer, "newer release")]
     {
@@ -125,6 +125,7 @@ fn opens_the_state_of_format_1() {
         assert!(history.contains(event), "{history}");
     }
     drift(&node, &["accept"]);
+    assert!(node.text(BASELINE).contains("\"version\": 2"));
     node.check().is(CHECK, "pass");
 }
 
