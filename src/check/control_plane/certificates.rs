@@ -2,7 +2,7 @@
 
 use super::bites;
 use crate::{
-    check::{Check, Finding, Outcome, Scope, Status, shell_word},
+    check::{Cause, Check, Finding, Outcome, Scope, Status, shell_word},
     config::Config,
     facts::{
         Facts, Topic, When,
@@ -42,6 +42,12 @@ const DAY: i64 = 24 * 3600;
 const NOTICE: i64 = 30 * DAY;
 /// Clocks differ a little, and a certificate starts when it is signed.
 const SKEW: i64 = 300;
+const WRONG_CLOCK: &[Cause] = &[Cause {
+    check: "node.clock",
+    least: Status::Fail,
+    events: &[When::Now],
+    why: "this host's clock is wrong",
+}];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Date {
@@ -131,7 +137,11 @@ impl Judge<'_> {
         let fails = *date != Date::Ending && is_needed && !heals;
         let status = if fails { Status::Fail } else { Status::Warn };
         let finding = Finding::new(status, When::Now, message, fix).at(&Origin::file(&first.path));
-        if start_renews && *date != Date::Early { finding.advising_restart() } else { finding }
+        match date {
+            Date::Early => finding.unless(WRONG_CLOCK),
+            _ if start_renews => finding.advising_restart(),
+            _ => finding,
+        }
     }
 
     fn fault(&self, credential: &Credential, fault: &Located<Fault>) -> Finding {
