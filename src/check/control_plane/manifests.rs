@@ -132,9 +132,9 @@ fn refused(facts: &Facts, pods: &StaticPods, file: &StaticPod) -> Option<Finding
 fn duplicate(pods: &StaticPods, file: &StaticPod) -> Option<Finding> {
     let name = file.manifest.accepted()?.name.as_ref()?;
     let manifests = pods.files.iter().map(|other| &other.manifest);
-    let same =
+    let mut same =
         manifests.filter(|other| other.accepted().is_some_and(|p| p.name.as_ref() == Some(name)));
-    let (original, winner) = (same.clone().min_by_key(|one| one.path.len())?, same.last()?);
+    let (original, winner) = (same.clone().min_by_key(|one| one.path.len())?, same.next_back()?);
     let path = &file.manifest.path;
     let message = format!(
         "{path} has the same pod, {name}, as {}; the kubelet runs the one in {}",
