@@ -60,7 +60,7 @@ impl Options {
 /// What lasts from one run to the next.
 #[derive(Default)]
 pub struct Agent {
-    pub probes: probe::Memory,
+    pub probes: probe::Caches,
     drift: drift::Tracker,
 }
 

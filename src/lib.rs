@@ -10,6 +10,9 @@ mod config;
 mod daemon;
 mod drift;
 mod facts;
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub mod fuzz;
 mod inventory;
 mod model;
 mod platform;

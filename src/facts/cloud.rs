@@ -127,7 +127,7 @@ pub struct Instance {
     /// "the metadata service", or a file's path.
     pub source: String,
     #[serde(flatten)]
-    pub machine: Machine,
+    pub machine: CloudVm,
     /// Of an OpenStack instance's name, where the platform needs it to resolve.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub addresses: Option<Fact<Vec<IpAddr>>>,
@@ -135,7 +135,7 @@ pub struct Instance {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "provider", rename_all = "lowercase")]
-pub enum Machine {
+pub enum CloudVm {
     Azure(AzureVm),
     OpenStack { name: String },
 }

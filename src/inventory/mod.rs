@@ -7,7 +7,7 @@ mod ansible;
 mod basis;
 mod check;
 mod listing;
-mod locate;
+pub mod locate;
 mod model;
 mod names;
 mod node_groups;

@@ -88,7 +88,7 @@ pub fn next_name(boot: &NextBoot) -> Result<NextName, Gap> {
     }
     let nm = boot.nm.if_any()?.filter(|nm| nm.starts_at_boot());
     let mode = nm.map(|nm| nm.config.get().map(|config| &*config.hostname_mode)).transpose()?;
-    let nm = nm.filter(|_| mode != Some("none"));
+    let nm = if mode == Some("none") { None } else { nm };
     let takes_localhost = inputs.localhost_holds || nm.is_some_and(|nm| nm.is_at_least([1, 54, 0]));
     if let Some(fixed) = fixed.filter(|fixed| is_real(fixed) || takes_localhost) {
         return Ok(if nm.is_some() { fixed } else { kernel });

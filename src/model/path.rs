@@ -6,6 +6,6 @@ pub fn file_name(path: &str) -> &str {
 
 /// A path that may be relative to the directory of a file.
 pub fn beside(file: &str, path: &str) -> String {
-    let directory = file.strip_suffix(file_name(file)).filter(|_| !path.starts_with('/'));
+    let directory = if path.starts_with('/') { None } else { file.strip_suffix(file_name(file)) };
     format!("{}{path}", directory.unwrap_or_default())
 }

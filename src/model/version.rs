@@ -25,16 +25,16 @@ impl Version {
 }
 
 impl FromStr for Version {
-    type Err = String;
+    type Err = anyhow::Error;
 
     /// Takes `1.34`, `v1.34.3`, and a vendor's `v1.31.7+k3s1`.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> anyhow::Result<Self> {
         let release = text.trim().trim_start_matches('v').split(['+', '-']).next().unwrap_or("");
         let numbers: Result<Vec<u32>, _> = release.split('.').map(str::parse).collect();
         match numbers.as_deref() {
             Ok(&[major, minor]) => Ok(Self { major, minor, patch: None }),
             Ok(&[major, minor, patch]) => Ok(Self { major, minor, patch: Some(patch) }),
-            _ => Err("expected a version such as 1.34 or 1.34.3".into()),
+            _ => anyhow::bail!("expected a version such as 1.34 or 1.34.3"),
         }
     }
 }

@@ -28,6 +28,8 @@ pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
 pub use http::{Stream, cryptography};
+#[cfg(feature = "fuzz")]
+pub use kubelet::elf::version as elf_version;
 pub use run::measure;
 
 use crate::{
@@ -37,7 +39,7 @@ use crate::{
 
 /// What probes keep between runs: connections, caches, back-off.
 #[derive(Default)]
-pub struct Memory {
+pub struct Caches {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     pub cluster: cluster::Answers,
@@ -45,7 +47,7 @@ pub struct Memory {
 }
 
 /// Runs the probes of these topics, which must include those that they build on.
-pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
+pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
     use Topic::*;
     stall::set_limit(context.share(20));
     let now =
@@ -55,7 +57,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Memory { kubelet, instance, cluster, bus } = memory;
+    let Caches { kubelet, instance, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(

@@ -8,7 +8,7 @@ use super::metadata::{self, OPENSTACK_PATH};
 use crate::{
     facts::{
         Facts,
-        cloud::{Cloud, Instance, Machine, Mode, Provider},
+        cloud::{Cloud, CloudVm, Instance, Mode, Provider},
     },
     model::Gap,
     probe::{Context, dns::system_lookup, pace::Paced},
@@ -21,7 +21,7 @@ const KEEP: Duration = Duration::from_secs(15 * 60);
 /// Of the run's time, what a silent service leaves for the files and the name lookup.
 const RESERVE: Duration = Duration::from_millis(600);
 
-pub type InstanceCache = Paced<Machine>;
+pub type InstanceCache = Paced<CloudVm>;
 
 pub async fn instance(
     context: &Context,
@@ -59,7 +59,7 @@ pub async fn instance(
     };
     let must_resolve = known.platform()?.network.name_must_resolve || config.dns.require_fqdn;
     let addresses = match &machine {
-        Machine::OpenStack { name } if live && must_resolve && cloud.mode == Mode::InTree => {
+        CloudVm::OpenStack { name } if live && must_resolve && cloud.mode == Mode::InTree => {
             Some(system_lookup(context.root.live()?, name, deadline).await.into())
         }
         _ => None,
@@ -77,7 +77,7 @@ fn service<'a>(live: bool, cloud: &Cloud, configured: Option<&'a str>) -> Option
     if live { configured.or(in_that_cloud.then_some(LINK_LOCAL)) } else { None }
 }
 
-fn from_files(root: &Root, provider: Option<Provider>) -> Result<Option<(String, Machine)>, Gap> {
+fn from_files(root: &Root, provider: Option<Provider>) -> Result<Option<(String, CloudVm)>, Gap> {
     if let Some(data) = json(root, CLOUD_INIT)? {
         let meta = &data["ds"]["meta_data"];
         let named = data["v1"]["cloud_name"].as_str().and_then(Provider::named);

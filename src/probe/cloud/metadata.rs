@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    facts::cloud::{AzureVm, Machine, Provider},
+    facts::cloud::{AzureVm, CloudVm, Provider},
     model::Gap,
     probe::http::Connection,
     root::Root,
@@ -27,7 +27,7 @@ pub async fn ask(
     base: &str,
     provider: Option<Provider>,
     by: Instant,
-) -> Result<Machine, Gap> {
+) -> Result<CloudVm, Gap> {
     let answer = match provider {
         Some(provider) => with_retries(root, base, provider, by).await,
         None => match get(root, base, Provider::Azure, by).await {
@@ -47,7 +47,7 @@ async fn with_retries(
     base: &str,
     provider: Provider,
     by: Instant,
-) -> anyhow::Result<Machine> {
+) -> anyhow::Result<CloudVm> {
     let mut waits = RETRIES.into_iter();
     loop {
         let reply = get(root, base, provider, by).await?;
@@ -77,16 +77,16 @@ async fn get(
     Connection::open(root, &url, None, by).await?.send(request.body("".into()), LIMIT_MIB).await
 }
 
-fn decode(provider: Provider, reply: &Response<Vec<u8>>) -> anyhow::Result<Machine> {
+fn decode(provider: Provider, reply: &Response<Vec<u8>>) -> anyhow::Result<CloudVm> {
     ensure!(reply.status().is_success(), "it answers {}", reply.status());
     let json =
         serde_json::from_slice(reply.body()).map_err(|_| anyhow!("its answer is not JSON"))?;
     machine(provider, &json).context("its answer names no instance")
 }
 
-pub fn machine(provider: Provider, json: &Value) -> Option<Machine> {
+pub fn machine(provider: Provider, json: &Value) -> Option<CloudVm> {
     if provider == Provider::OpenStack {
-        return Some(Machine::OpenStack { name: json["name"].as_str()?.into() });
+        return Some(CloudVm::OpenStack { name: json["name"].as_str()?.into() });
     }
     let text = |path| json["compute"].pointer(path).and_then(Value::as_str).unwrap_or_default();
     let managed = !text("/storageProfile/osDisk/managedDisk/id").is_empty();
@@ -101,7 +101,7 @@ pub fn machine(provider: Provider, json: &Value) -> Option<Machine> {
         subscription: text("/subscriptionId").into(),
         managed_disks: (managed || unmanaged).then_some(managed),
     };
-    (!vm.name.is_empty()).then_some(Machine::Azure(vm))
+    (!vm.name.is_empty()).then_some(CloudVm::Azure(vm))
 }
 
 #[cfg(test)]
@@ -157,7 +157,7 @@ mod tests {
     async fn finds_out_which_cloud_answers() {
         let mock = Mock::script(&[(404, ""), (200, r#"{"name": "Web_1", "admin_pass": "x"}"#)]);
         let machine = ask(&mock.root(), &mock.url, None, within(60_000)).await;
-        assert_eq!(machine, Ok(Machine::OpenStack { name: "Web_1".into() }));
+        assert_eq!(machine, Ok(CloudVm::OpenStack { name: "Web_1".into() }));
         assert!(mock.take()[1].contains(OPENSTACK_PATH));
     }
 }

@@ -3,7 +3,7 @@
 mod binary;
 mod changes;
 mod config;
-mod elf;
+pub(super) mod elf;
 mod identity;
 mod launch;
 mod machine;

@@ -10,7 +10,7 @@ use crate::{
     check::{Finding, Status},
     facts::{
         Facts,
-        cloud::{AzureVm, Machine, Provider},
+        cloud::{AzureVm, CloudVm, Provider},
     },
     model::Gap,
 };
@@ -19,8 +19,8 @@ use crate::{
 fn vm(facts: &Facts) -> Result<(&AzureVm, &str), Gap> {
     let instance = facts.instance.get()?;
     match &instance.machine {
-        Machine::Azure(vm) => Ok((vm, &instance.source)),
-        Machine::OpenStack { .. } => Err(elsewhere(Provider::Azure)),
+        CloudVm::Azure(vm) => Ok((vm, &instance.source)),
+        CloudVm::OpenStack { .. } => Err(elsewhere(Provider::Azure)),
     }
 }
 

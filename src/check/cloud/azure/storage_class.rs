@@ -151,7 +151,7 @@ mod tests {
     use crate::{
         check::snapshot,
         facts::{
-            cloud::{AzureVm, Instance, Machine},
+            cloud::{AzureVm, CloudVm, Instance},
             cluster::Storage,
             kubelet::Kubelet,
         },
@@ -166,7 +166,7 @@ mod tests {
             shared_claims: vec!["shop/data".into(); claims],
         };
         let machine =
-            Machine::Azure(AzureVm { managed_disks: Some(managed), ..AzureVm::default() });
+            CloudVm::Azure(AzureVm { managed_disks: Some(managed), ..AzureVm::default() });
         let version = Fact::Known(version.parse().unwrap());
         let facts = Facts {
             kubelet: Fact::Known(Kubelet { version, ..Kubelet::default() }).into(),

@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     facts::{
         Facts, Topic, When,
-        cloud::{Machine, Mode, Provider},
+        cloud::{CloudVm, Mode, Provider},
         kubelet::Kubelet,
     },
     model::{Gap, names::node_name_fault},
@@ -40,7 +40,7 @@ cloud-init's data may keep the old name; then set `search-order = metadataServic
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let mode = mode(facts, Provider::OpenStack)?;
     let (kubelet, instance) = (facts.kubelet.get()?, facts.instance.get()?);
-    let Machine::OpenStack { name } = &instance.machine else {
+    let CloudVm::OpenStack { name } = &instance.machine else {
         return Err(elsewhere(Provider::OpenStack));
     };
     let said = format!("by {} the instance's name is {name:?}", instance.source);
@@ -106,7 +106,7 @@ mod tests {
     fn the_name_must_resolve_where_that_was_asked() {
         let judged = |addresses| {
             let (provider, machine) =
-                (Provider::OpenStack, Machine::OpenStack { name: "n".into() });
+                (Provider::OpenStack, CloudVm::OpenStack { name: "n".into() });
             let cloud =
                 Cloud { mode: Mode::InTree, provider: Some(provider), dmi: None, config: None };
             let next = Fact::Known(Default::default());

@@ -1,0 +1,138 @@
+//! The parsers by name, for the fuzzer in `fuzz/`. No release has this module.
+
+use std::{hint::black_box, io, os::unix::fs::FileExt, sync::LazyLock};
+
+use crate::{
+    inventory::locate,
+    model::kubelet::{CommandLine, ConfigFile, Settings, go},
+    probe::elf_version,
+    settings,
+    syntax::*,
+};
+
+/// One from each stretch of releases in which systemd reads its files alike.
+const SYSTEMD: [u32; 6] = [219, 233, 240, 241, 247, 256];
+
+fn keep<T>(value: T) {
+    black_box(value);
+}
+
+struct InMemory<'a>(&'a [u8]);
+
+impl FileExt for InMemory<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        io::Read::read(&mut self.0.get(offset as usize..).unwrap_or_default(), buffer)
+    }
+
+    fn write_at(&self, _: &[u8], _: u64) -> io::Result<usize> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// Words on the first line, and a config file after it.
+fn kubelet(text: &str) {
+    let (words, config) = text.split_once('\n').unwrap_or((text, ""));
+    let word = |word: &str| Located { value: word.to_owned(), origin: Origin::file("/unit") };
+    let words = Vec::from_iter(words.split(' ').map(word));
+    let command = CommandLine::parse(&words, format!("1.{}", text.len() % 40).parse().ok());
+    for value in command.flags.iter().map(|flag| &flag.value) {
+        keep((go::integer(value), go::duration(value), go::quantity(value)));
+        keep((go::cpu_set(value), go::ip(value), go::csv(value)));
+    }
+    let configs = vec![ConfigFile::parse("/config", config.as_bytes())];
+    let settings = Settings { command, configs, ..Settings::default() };
+    keep((settings.command.meaning(), settings.labels(), settings.gates()));
+}
+
+/// What drift makes of a file, in the format that its first byte picks.
+fn meaning(bytes: &[u8]) {
+    use Format::*;
+    const FORMATS: [Format; 14] = [
+        Toml,
+        Ini,
+        Yaml,
+        Gcfg,
+        Keyfile,
+        EnvFile,
+        Shell,
+        Unit,
+        Hosts,
+        ResolvConf,
+        Hostname,
+        Fstab,
+        Nsswitch,
+        Certificate,
+    ];
+    let Some((pick, bytes)) = bytes.split_first() else { return };
+    let format = FORMATS[usize::from(*pick) % FORMATS.len()];
+    keep(settings::read(format, "/file", bytes, &mut |setting| {
+        for piece in setting.pieces() {
+            keep((
+                piece.name(format, str::to_owned),
+                piece.is_harmless(format),
+                piece.value.render(),
+            ));
+        }
+    }));
+}
+
+/// Ansible has expanded an inventory's ranges before we do, so long ones only slow the search.
+fn inventory(text: &str) {
+    static FILE: LazyLock<tempfile::NamedTempFile> =
+        LazyLock::new(|| tempfile::NamedTempFile::new().unwrap());
+    keep(selector::parse(text));
+    let ranges = text.match_indices('[').filter(|(at, _)| text[..*at].ends_with(|c| c != '\n'));
+    let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|run| run.len() > 2);
+    let most = if text.is_ascii() && !has_long_number { 2 } else { 0 };
+    if ranges.count() <= most {
+        std::fs::write(FILE.path(), text).unwrap();
+        keep(locate::Places::read(&[FILE.path().into()]));
+    }
+}
+
+/// The YAML library's panics are caught, and become errors.
+pub fn spare_caught_panics() {
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !yaml::is_caught(panic) {
+            abort(panic);
+        }
+    }));
+}
+
+/// `parser` is the name of a file in `fuzz/seeds`.
+pub fn feed(parser: &str, bytes: &[u8]) {
+    let text = &*String::from_utf8_lossy(bytes);
+    let systemd = SYSTEMD[bytes.len() % SYSTEMD.len()];
+    match parser {
+        "elf" => keep(elf_version(&InMemory(bytes))),
+        "envfile" => keep(envfile::parse(bytes, systemd)),
+        "fstab" => keep(fstab::parse(text).iter().filter(|entry| entry.is_automatic()).count()),
+        "gcfg" => keep(gcfg::parse(bytes)),
+        "hostname" => keep(hostname::parse(text, systemd)),
+        "hosts" => keep(hosts::entries(text).filter(|entry| entry.has("node1")).count()),
+        "inventory" => inventory(text),
+        "keyfile" => {
+            for entry in keyfile::parse(text).iter().flat_map(|file| &file.entries) {
+                keep((entry.string(), entry.list(';'), entry.boolean()));
+            }
+        }
+        "kubelet" => kubelet(text),
+        "meaning" => meaning(bytes),
+        "nsswitch" => keep(nsswitch::parse(text)),
+        "resolv_conf" => keep(resolv_conf::parse(text)),
+        "script" => keep(script::parse(text)),
+        "secret" => keep((secret::scrub(text), secret::scrub_url(text))),
+        "shell" => keep(shell::parse(text)),
+        "toml" => keep(crate::syntax::toml::parse(bytes)),
+        "unit" => {
+            for entry in unit::parse(bytes, systemd).entries {
+                for how in [unit::Split::Command, unit::Split::Assignments, unit::Split::Variable] {
+                    keep(unit::split(&entry.value, how, systemd));
+                }
+            }
+        }
+        "yaml" => keep(yaml::parse_all(bytes)),
+        other => panic!("no parser is named {other}"),
+    }
+}
