@@ -39,6 +39,8 @@ pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
 pub use http::{Stream, cryptography};
+#[cfg(feature = "fuzz")]
+pub use kubelet::elf::version as elf_version;
 pub use run::measure;
 
 use crate::{
@@ -48,7 +50,7 @@ use crate::{
 
 /// What probes keep between runs: connections, caches, back-off.
 #[derive(Default)]
-pub struct Memory {
+pub struct Caches {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
@@ -59,7 +61,7 @@ pub struct Memory {
 }
 
 /// Runs the probes of these topics, which must include those that they build on.
-pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
+pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
     use Topic::*;
     stall::set_limit(context.share(20));
     let now =
@@ -69,7 +71,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Memory { kubelet, instance, runtime_config, health, api, cluster, bus } = memory;
+    let Caches { kubelet, instance, runtime_config, health, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
