@@ -36,12 +36,12 @@ and `cgroupDriver: systemd` for the kubelet. Drain the node before you change ei
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let (config, kubelet) = (facts.runtime_config.get()?, facts.kubelet.get()?);
+    if config.services.is_empty() {
+        return Err(Gap::skip("the kubelet's launcher chooses the driver for both"));
+    }
     let setup = config.setup.get()?;
     if setup.worst().is_some_and(|fault| fault.effect <= Effect::NoCri) {
         return Err(Gap::blocked("runtime.config", "the runtime's config does not load"));
-    }
-    if config.services.is_empty() {
-        return Err(Gap::skip("the kubelet's launcher chooses the driver for both"));
     }
     if let Some(fault) = host(config, setup) {
         return Ok(vec![finding(&fault, config.engine.name(), bites(facts, config, fault.effect))]);
@@ -56,7 +56,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         && kubelet.flag_bites("cgroup-driver") == When::Now;
     let when = if runs_so { bites(facts, config, fault.effect) } else { When::Restart };
     let finding = finding(&fault, config.engine.name(), when);
-    Ok(vec![if setup.lost_settings().is_some() { finding.unless(LOST_SETTINGS) } else { finding }])
+    Ok(vec![if setup.has_lost_driver() { finding.unless(LOST_SETTINGS) } else { finding }])
 }
 
 fn host(config: &RuntimeConfig, setup: &Setup) -> Option<Fault> {

@@ -125,9 +125,11 @@ fn consequence(
     lost: &Fault,
     image: Option<Fault>,
 ) -> Option<Fault> {
+    let has_lost_driver = config.setup.known().is_some_and(Setup::has_lost_driver);
     let network =
         facts.cni.known().filter(|cni| cni.is_elsewhere).and_then(|cni| cni.faults.first());
-    let driver = cgroups::mismatch(facts, config).filter(|fault| fault.effect.is_fatal());
+    let driver =
+        cgroups::mismatch(facts, config).filter(|fault| fault.effect.is_fatal() && has_lost_driver);
     let first = driver.or(image).or(network.cloned())?;
     let problem = format!("{}; then {}", lost.problem, first.problem);
     Some(Fault { effect: first.effect, problem, ..lost.clone() })

@@ -121,7 +121,7 @@ pub fn parse_json(effect: Effect, path: &str, bytes: &[u8]) -> Parsed {
         Err(error) => {
             let text = error.to_string();
             let cause = text.split(" at line ").next().unwrap_or_default();
-            let cause = if error.is_eof() { "it is cut off" } else { cause };
+            let cause = if error.is_eof() { "it ends too early" } else { cause };
             SyntaxError::new(error.line() as u32, cause)
         }
     };

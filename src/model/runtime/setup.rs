@@ -51,6 +51,12 @@ impl Setup {
         self.faults.iter().find(|fault| matches!(fault.effect, Effect::Ignored | Effect::Defaults))
     }
 
+    /// Whether it has fallen back to cgroupfs for want of those settings.
+    pub fn has_lost_driver(&self) -> bool {
+        let is_default = self.driver.as_ref().is_some_and(|it| it.value == Driver::Cgroupfs);
+        is_default && self.lost_settings().is_some()
+    }
+
     /// Notes an address that Go's `net.Listen` gets for TCP.
     pub fn listens(&mut self, key: &str, address: &Located<String>) {
         let fault = Fault::new("address", Effect::Exits, &address.origin);

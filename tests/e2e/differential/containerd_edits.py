@@ -37,7 +37,7 @@ put $N '{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "bridge", "b
   "isGateway": true, "ipMasq": true,
   "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}'
 put usr/lib/systemd/system/kubelet.service '[Service]' \
-  'ExecStart=/usr/bin/kubelet --container-runtime-endpoint=unix:///run/containerd/containerd.sock'
+  'ExecStart=/usr/bin/kubelet --cgroup-driver=systemd --container-runtime-endpoint=/run/containerd/containerd.sock'
 """
 
 # One edit a line.
