@@ -39,8 +39,6 @@ pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
 pub use http::{Stream, cryptography};
-#[cfg(feature = "fuzz")]
-pub use kubelet::elf::version as elf_version;
 pub use run::measure;
 
 use crate::{
@@ -50,18 +48,17 @@ use crate::{
 
 /// What probes keep between runs: connections, caches, back-off.
 #[derive(Default)]
-pub struct Caches {
+pub struct Memory {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
-    health: health::Cache,
     api: api::Cache,
     pub cluster: cluster::Answers,
     pub bus: nm::Bus,
 }
 
 /// Runs the probes of these topics, which must include those that they build on.
-pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
+pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
     use Topic::*;
     stall::set_limit(context.share(20));
     let now =
@@ -71,7 +68,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Caches { kubelet, instance, runtime_config, health, api, cluster, bus } = memory;
+    let Memory { kubelet, instance, runtime_config, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
@@ -104,7 +101,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
         run.probe(Cri, |f| &mut f.cri, cri::probe),
         run.files(Cni, |f| &mut f.cni, "the CNI config", cni::read),
         run.files(Proxy, |f| &mut f.proxy, "the proxy settings", proxy::read),
-        run.probe(Health, |f| &mut f.health, async |c, f| health::probe(c, f, health).await),
+        run.probe(Health, |f| &mut f.health, health::probe),
         run.probe(Api, |f| &mut f.api, async |c, f| api::probe(c, f, api).await),
         run.probe(Disk, |f| &mut f.disk, disk::probe),
         run.files(

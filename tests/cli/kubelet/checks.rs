@@ -89,7 +89,7 @@ fn the_certificate_in_use_is_the_one_judged() {
         .kubeconfig(KUBECONFIG, "old.crt");
     node.check().has("kubelet.certificate fail now /etc/kubernetes/old.crt", "2020-01-01");
     node.append(CONFIG, "rotateCertificates: true\n").check().is("kubelet.certificate", "pass");
-    node.put(PEM, "canary").check().has("kubelet.certificate fail restart", "no PEM");
+    node.put(PEM, "canary").check().has("kubelet.certificate fail restart", "not PEM");
 }
 
 #[test]
