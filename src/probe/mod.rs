@@ -48,7 +48,7 @@ use crate::{
 
 /// What probes keep between runs: connections, caches, back-off.
 #[derive(Default)]
-pub struct Memory {
+pub struct Caches {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
@@ -58,7 +58,7 @@ pub struct Memory {
 }
 
 /// Runs the probes of these topics, which must include those that they build on.
-pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Memory) -> Facts {
+pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
     use Topic::*;
     stall::set_limit(context.share(20));
     let now =
@@ -68,7 +68,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Me
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Memory { kubelet, instance, runtime_config, api, cluster, bus } = memory;
+    let Caches { kubelet, instance, runtime_config, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(

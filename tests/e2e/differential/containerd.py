@@ -3,7 +3,7 @@
 
 Each round edits a stock node, asks `nodevet --check --root`, starts containerd in namespaces of its
 own and asks it for a pod. A stand-in takes runc's place: a pod that gets as far as that works.
-Exits 1 on a false alarm, or if over 5% of the failures were missed.
+Exits 1 on a false alarm, or if over 5% of the failures that a copy can show were not foretold.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from containerd_edits import EDITS, PRELUDE, STOCK
+from containerd_edits import EDITS, LIVE_ONLY, PRELUDE, STOCK
 
 STORE = Path(os.environ.get("LAB_STORE", f"{tempfile.gettempdir()}/nodevet-lab"))
 SUITES = ["bookworm", "trixie", "testing"]
@@ -125,7 +125,9 @@ def compare(release: Path, edit: str, nodevet: Path) -> str:
         outcome = "false alarm" if "fail" in statuses else "harmless"
     else:
         outcome = "foretold" if "fail" in statuses else "warned" if "warn" in statuses else "missed"
-    if outcome not in ("harmless", "foretold"):
+        if outcome != "foretold" and (edit in LIVE_ONLY or "dial tcp: lookup" in real):
+            outcome = "not shown by a copy"
+    if outcome in ("false alarm", "warned", "missed"):
         said = [finding["message"] for finding in findings if finding["status"] != "pass"]
         print(f"{outcome}: {release.name}: {edit}\n    {real[-200:]}\n    {said}", flush=True)
     return outcome
@@ -147,7 +149,7 @@ def main() -> int:
         print(suite, dict(sorted(outcomes.items())), flush=True)
         total += outcomes
     failures = total["foretold"] + total["warned"] + total["missed"]
-    return int(total["false alarm"] > 0 or total["missed"] > failures * 0.05 or not total)
+    return int(total["false alarm"] > 0 or total["foretold"] < failures * 0.95 or not total)
 
 
 if __name__ == "__main__":
