@@ -39,6 +39,8 @@ pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
 pub use http::{Stream, cryptography};
+#[cfg(feature = "fuzz")]
+pub use kubelet::elf::version as elf_version;
 pub use run::measure;
 
 use crate::{
