@@ -37,7 +37,7 @@ put $N '{"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "bridge", "b
   "isGateway": true, "ipMasq": true,
   "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}'
 put usr/lib/systemd/system/kubelet.service '[Service]' \
-  'ExecStart=/usr/bin/kubelet --container-runtime-endpoint=unix:///run/containerd/containerd.sock'
+  'ExecStart=/usr/bin/kubelet --cgroup-driver=systemd --container-runtime-endpoint=/run/containerd/containerd.sock'
 """
 
 # One edit a line.
@@ -137,7 +137,6 @@ cri 'max_container_log_line_size = -1'
 cri 'stream_server_port = 10010'
 cri 'stream_server_port = "10010"'
 cri 'stream_server_port = "99999"'
-cri 'stream_server_address = "198.51.100.7"'
 cri 'stream_idle_timeout = "4 hours"'
 cri 'image_pull_progress_timeout = "5"'
 cri 'drain_exec_sync_io_timeout = "1d"'
@@ -158,7 +157,6 @@ add "[$CRI.containerd]" 'snapshotter = "zfs"'
 add "[$CRI.containerd]" 'snapshotter = "btrfs"'
 add "[$CRI.containerd]" 'snapshotter = "devmapper"'
 add "[$CRI.containerd]" 'snapshotter = ""'
-add "[$CRI.containerd]" 'snapshotter = "stargz"' '[proxy_plugins.stargz]' 'type = "snapshot"' 'address = "/run/s.sock"'
 add '[proxy_plugins.stargz]' 'type = "snapshot"' 'address = "/run/s.sock"'
 add '[proxy_plugins.stargz]' 'type = "snapshotter"' 'address = "/run/s.sock"'
 add "[$CRI.containerd.runtimes.kata]" 'runtime_type = "io.containerd.kata.v2"'
@@ -268,7 +266,6 @@ bridge '.bridge = "kubernetes-bridge0"'
 bridge '.vlan = 5000'
 bridge 'del(.ipam)'
 bridge '.type = "ptp"'
-ipam '.type = "dhcp"'
 ipam '.type = "hostlocal"'
 ipam 'del(.subnet)'
 ipam '.subnet = "10.244.0.0"'
@@ -307,10 +304,7 @@ ipam '.routes += [{dst: "10.96.0.1/12"}]'
 ipam '.ranges = [[{subnet: "10.245.0.0/24"}]]'
 bridge '.isDefaultGateway = true | del(.ipam.routes)'
 bridge '.isDefaultGateway = true'
-bridge '.bridge = "lo"'
-bridge '.type = "macvlan" | .master = "eth9"'
 net '.name = "lab_2.a" | .dns = {nameservers: ["10.96.0.10"]} | .comment = "ours"'
-option 'ShimCgroup = "/gone"'
 option 'NoNewKeyring = true'
 option 'BinaryName = ""'
 cri 'disable_cgroup = true'
@@ -337,3 +331,14 @@ chain '.plugins[0]'
 net '.plugins = [{type: "portmap"}] + .plugins'
 net '.plugins = [{type: "tuning"}] + .plugins'
 """.strip().splitlines()
+
+# What these break depends on the addresses, sockets and cgroups of a running node.
+LIVE_ONLY = r"""
+cri 'stream_server_address = "198.51.100.7"'
+add "[$CRI.containerd]" 'snapshotter = "stargz"' '[proxy_plugins.stargz]' 'type = "snapshot"' 'address = "/run/s.sock"'
+ipam '.type = "dhcp"'
+bridge '.bridge = "lo"'
+bridge '.type = "macvlan" | .master = "eth9"'
+option 'ShimCgroup = "/gone"'
+""".strip().splitlines()
+EDITS += LIVE_ONLY
