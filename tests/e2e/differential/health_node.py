@@ -37,12 +37,12 @@ LASTING = {
     "Unable to register node with API server": 6,
     "Failed while requesting a signed certificate": 4,
     "Container runtime network not ready": 3,
-    "CreatePodSandbox for pod failed": 2,
-    "Unable to make pod data directories": 2,
-    "Failed to create pod log directory": 2,
+    'Error syncing pod.*(SandboxError|director|no space|read-only).*pod="default/{pod}"': 2,
 }
 QUICK_RETRY = "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestartSec=1\n"
 FATAL = re.compile(r"^(E\d|F\d|panic|containerd:)|level=fatal|Failed at step|Failed to load env|Refusing")
+# Errors that the kubelet logs on the unedited node too.
+ROUTINE = re.compile("RuntimeConfig from|[Ee]viction manager|find filesystem info|Skipping pod sync|Image garbage")
 
 
 @dataclass
@@ -92,15 +92,15 @@ def new_pod() -> str:
     return name
 
 
-def lasting_failure(since: float, kubelet_log: list[str]) -> str | None:
+def lasting_failure(since: float, kubelet_log: list[str], pod: str | None) -> str | None:
     for unit, state in unit_states().items():
         if int(state["NRestarts"]) >= 3 or state["SubState"] in ("dead", "failed"):
-            errors = [line for line in log(unit, since) if FATAL.search(line)]
+            errors = [line for line in log(unit, since) if FATAL.search(line) and not ROUTINE.search(line)]
             return f"{unit} does not stay up: {errors[-1] if errors else state['SubState']}"
     for error, times in LASTING.items():
-        found = [line for line in kubelet_log if error in line]
+        found = [line for line in kubelet_log if re.search(error.format(pod=pod), line)]
         if len(found) >= times:
-            return found[-1]
+            return found[0]
     return None
 
 
@@ -114,7 +114,7 @@ def start() -> Outcome:
     pod, up_since, up_pids = None, None, None
     while time.time() < began + PATIENCE:
         kubelet_log = log("kubelet", began)
-        if failure := lasting_failure(began, kubelet_log):
+        if failure := lasting_failure(began, kubelet_log, pod):
             return Outcome(False, failure)
         if ready_since(began) and any("Successfully registered node" in line for line in kubelet_log):
             pod = pod or new_pod()
@@ -127,7 +127,7 @@ def start() -> Outcome:
                 elif time.time() > up_since + 2:
                     return Outcome(True, f"a new pod runs at {status['podIP']}")
         time.sleep(0.5)
-    errors = [line for line in log("kubelet", began) if line.startswith("E")]
+    errors = [line for line in log("kubelet", began) if FATAL.search(line) and not ROUTINE.search(line)]
     return Outcome(False, f"no pod within {PATIENCE} s: {errors[-1:]}")
 
 

@@ -59,8 +59,10 @@ admin() { kubectl --kubeconfig /lab/control/super-admin.conf "$@"; }
 fill() {
   cold
   fallocate --length "$(($(stat -fc '%a * %S' "$1") - 2 ** 20))" "$1/core.1"
-  cat /dev/zero >"$1/core.2" 2>/dev/null || sync --file-system "$1"
-  cat /dev/zero >"$1/core.3" 2>/dev/null || true
+  # A large write gives up while single blocks are still free.
+  local piece=1
+  while echo 2>/dev/null >"$1/core.$((++piece))"; do :; done
+  (($(stat -fc %a "$1") == 0))
 }
 
 # fill_inodes DIRECTORY
