@@ -60,8 +60,8 @@ fill() {
   cold
   fallocate --length "$(($(stat -fc '%a * %S' "$1") - 2 ** 20))" "$1/core.1"
   # A large write gives up while single blocks are still free.
-  local piece=1
-  while echo 2>/dev/null >"$1/core.$((++piece))"; do :; done
+  local piece=2
+  while echo 2>/dev/null >"$1/core.$piece"; do ((++piece)); done
   (($(stat -fc %a "$1") == 0))
 }
 
