@@ -3,7 +3,11 @@
 use std::fmt::{Display, Write};
 
 use super::Report;
-use crate::{check::Status, facts::Facts, model::cloud_provider::in_tree};
+use crate::{
+    check::Status,
+    facts::{Facts, certificates::Certificates},
+    model::cloud_provider::in_tree,
+};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -121,6 +125,9 @@ pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
             &[topic.name()],
             format_args!("{:.6}", run.took.as_secs_f64()),
         );
+    }
+    for (name, end) in facts.certificates.known().into_iter().flat_map(Certificates::expiries) {
+        page.sample(&CERTIFICATE_EXPIRY, &[name], end);
     }
     if let Some(drift) = facts.drift.known() {
         page.sample(&DRIFTED_FILES, &[], drift.drifted_files);

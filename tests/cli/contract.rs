@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, fs, path::Path};
 use serde_json::Value;
 
 use crate::{
+    control_plane,
     daemon::Daemon,
     support::{Node, nodevet},
 };
@@ -17,7 +18,7 @@ fn the_public_contract_is_pinned() {
     let list = nodevet(&["explain"]).stdout;
     surface.extend(list.lines().map(|line| format!("check {}", line.split(' ').next().unwrap())));
 
-    let node = Node::kubeadm("1.33.4");
+    let (node, _) = control_plane::master();
     let daemon =
         Daemon::start(&node, "[[waive]]\ncheck = 'kubelet'\nreason = 'r'\nuntil = 9999-01-01");
     node.extra_args("--nonsense");
@@ -27,7 +28,7 @@ fn the_public_contract_is_pinned() {
         let without_values = sample.rsplit_once(' ').unwrap().0.split('"').step_by(2);
         surface.insert(format!("metric {}", String::from_iter(without_values).replace('=', "")));
     }
-    fields("json check ", &node.check_with(&["--upgrade-to", "1.34"]).0, &mut surface);
+    fields("json check ", &node.check_with(&["--upgrade-to", "1.35"]).0, &mut surface);
     for history in [&[][..], &["--history"]] {
         let shown = node.run(&[&["drift", "show", "--format", "json"], history].concat());
         fields("json drift ", &shown.report().0, &mut surface);

@@ -13,7 +13,10 @@ use std::{
 
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::support::{Node, SECRET};
+use crate::{
+    control_plane,
+    support::{Node, SECRET},
+};
 
 /// Only ends a test that would otherwise hang.
 const FOREVER: Duration = Duration::from_secs(60);
@@ -164,6 +167,16 @@ fn each_probe_is_exported_and_with_verbose_logged() {
     daemon.logs("probe{name=\"kubelet\"}: ended success=true");
     daemon.serves("nodevet_probe_success{probe=\"kubelet\"} 1");
     daemon.serves("nodevet_probe_duration_seconds{probe=\"kubelet\"} ");
+}
+
+#[test]
+fn the_end_of_each_control_plane_certificate_is_exported() {
+    let (node, _) = control_plane::master();
+    let page = Daemon::start(&node, "").get("/metrics");
+    let start = "nodevet_certificate_expiry_timestamp_seconds{certificate=\"apiserver\"} ";
+    let end: i64 = page.lines().find_map(|line| line.strip_prefix(start)).unwrap().parse().unwrap();
+    assert_eq!((end - jiff::Timestamp::now().as_second() + 43_200) / 86_400, 365);
+    assert!(page.lines().filter(|line| line.starts_with("nodevet_")).count() < 450);
 }
 
 #[test]

@@ -51,7 +51,7 @@ spec:
 ";
 
 /// A certificate and its key, which can sign others.
-struct Pair {
+pub struct Pair {
     certificate: String,
     key: String,
     issuer: Issuer<'static, KeyPair>,
@@ -101,7 +101,7 @@ fn worker(version: &'static str) -> Node {
 }
 
 /// A healthy kubeadm control-plane host, and its CA.
-fn master() -> (Node, Pair) {
+pub fn master() -> (Node, Pair) {
     let (node, ca) = (worker("1.34.3"), Pair::new(10 * YEAR, None));
     ca.put(&node, &format!("{PKI}/ca"));
     Pair::new(YEAR, Some(&ca)).put(&node, &format!("{PKI}/apiserver"));
