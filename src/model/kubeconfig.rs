@@ -177,9 +177,11 @@ fn read_user(node: &Node, is_masked: bool, minor: Option<u32>) -> Result<User, S
     }
     let token_file = if token.is_some() { None } else { set(node, "tokenFile") };
     let has_secret = token.is_some() || token_file.is_some() || provider_at.is_some();
+    // API servers have taken no password since 1.19.
+    let takes_password = certificate.is_none() && minor.is_none_or(|minor| minor < 19);
     Ok(User {
         line: node.line,
-        has_secret: has_secret || password.is_some() && certificate.is_none(),
+        has_secret: has_secret || password.is_some() && takes_password,
         certificate,
         key,
         token_file,

@@ -43,6 +43,13 @@ pub fn certificates(pem: &[u8]) -> Result<Vec<Certificate>, Damage> {
     blocks.iter().map(|der| Certificate::from_der(der)).collect()
 }
 
+/// Those of a bundle that parse, and at least one: `CertPool.AppendCertsFromPEM`.
+pub fn pool(pem: &[u8]) -> Result<Vec<Certificate>, Damage> {
+    let blocks = pem::blocks(pem, |label| label == "CERTIFICATE", Damage::NoCertificate)?;
+    let parsed = Vec::from_iter(blocks.iter().filter_map(|der| Certificate::from_der(der).ok()));
+    if parsed.is_empty() { Err(Damage::Malformed) } else { Ok(parsed) }
+}
+
 /// The first certificate, which is the one that its owner presents.
 pub fn certificate(pem: &[u8]) -> Result<Certificate, Damage> {
     let blocks = pem::blocks(pem, |label| label == "CERTIFICATE", Damage::NoCertificate)?;

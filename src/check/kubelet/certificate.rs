@@ -78,10 +78,11 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             .then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
     });
     let refused = content.as_ref().ok().and_then(|subject| {
-        let why = refusal(subject, kubelet.started_before(*written))?;
+        let written = kubelet.client.known().and_then(|client| client.written).max(*written);
+        let why = refusal(subject, kubelet.started_before(written))?;
         let message = format!("the API server will refuse the client certificate: {why}");
         let fix = format!("Restore the node's own. Failing that: {renew}");
-        Some(Finding::fail(kubelet.loaded_bites(*written), message, fix))
+        Some(Finding::fail(kubelet.loaded_bites(written), message, fix))
     });
     Ok(Vec::from_iter(refused.or(finding).map(|finding| finding.at(origin)).or(stale)))
 }

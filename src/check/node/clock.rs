@@ -68,9 +68,9 @@ fn judge(now: i64, ahead: Option<i64>, lives: &[std::ops::Range<Timestamp>]) -> 
         })));
     };
     let by = match ahead.abs() {
-        ..=TOLERANCE => return Ok(Vec::new()),
+        seconds if seconds <= TOLERANCE => return Ok(Vec::new()),
         ..3600 => "minutes",
-        ..172_800 => "hours",
+        3600..172_800 => "hours",
         _ => "days",
     };
     let way = if ahead > 0 { "ahead of" } else { "behind" };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Corrupt, Reader,
-    checksum::{dump_map, of_dump},
+    checksum::{Nilable, dump_map, of_dump},
     verify,
 };
 use crate::model::kubelet::go;
@@ -26,7 +26,7 @@ pub struct StaticPolicy {
 struct State {
     policyname: String,
     defaultcpuset: String,
-    entries: BTreeMap<String, Entry>,
+    entries: Nilable<String, Entry>,
     checksum: u64,
 }
 
@@ -40,7 +40,7 @@ enum Entry {
 
 pub fn restore(fields: Value, reader: &Reader) -> Result<(), Corrupt> {
     let Some(state) = reader.decode::<State>(fields)? else { return Ok(()) };
-    let entries = dump_map(&state.entries, |entry| match entry {
+    let entries = state.entries.dump(|entry| match entry {
         Entry::OfContainer(cpus) => cpus.clone(),
         Entry::OfPod(containers) => dump_map(containers, String::clone),
     });
@@ -59,7 +59,7 @@ pub fn restore(fields: Value, reader: &Reader) -> Result<(), Corrupt> {
     if !["none", "static"].contains(&&*state.policyname) {
         return Err(Corrupt("names no policy".into()));
     }
-    let lists = state.entries.values().flat_map(|entry| match entry {
+    let lists = state.entries.0.iter().flat_map(BTreeMap::values).flat_map(|entry| match entry {
         Entry::OfContainer(cpus) => vec![cpus],
         Entry::OfPod(containers) => containers.values().collect(),
     });

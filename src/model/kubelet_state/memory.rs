@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Corrupt, Reader,
-    checksum::{dump_list, dump_map, of_dump},
+    checksum::{Nilable, dump_list, dump_map, of_dump},
     verify,
 };
 
@@ -15,9 +15,9 @@ use super::{
 #[serde(default)]
 struct State {
     policyname: String,
-    machinestate: BTreeMap<u32, NumaNode>,
+    machinestate: Nilable<u32, NumaNode>,
     /// By pod, then by container.
-    entries: BTreeMap<String, BTreeMap<String, Vec<Block>>>,
+    entries: Nilable<String, BTreeMap<String, Vec<Block>>>,
     checksum: u64,
 }
 
@@ -55,8 +55,8 @@ pub fn restore(fields: Value, reader: &Reader) -> Result<(), Corrupt> {
          MachineState:(state.NUMANodeMap){} Entries:(state.ContainerMemoryAssignments){} \
          Checksum:(checksum.Checksum)0}}",
         state.policyname,
-        dump_map(&state.machinestate, dump_node),
-        dump_map(&state.entries, |containers| dump_map(containers, blocks)),
+        state.machinestate.dump(dump_node),
+        state.entries.dump(|containers| dump_map(containers, blocks)),
     );
     verify(of_dump(&dump) == state.checksum)
 }

@@ -13,6 +13,7 @@ use crate::syntax::x509::Damage;
 
 /// The last release whose checksums are known here. Later ones hash more fields.
 const CHECKSUMS_KNOWN_TO: u32 = 34;
+const MAPS: [&str; 2] = ["entries", "machinestate"];
 
 pub struct Checkpoint {
     /// In `--root-dir`.
@@ -89,8 +90,10 @@ impl Checkpoint {
             Value::Null => serde_json::Map::new(),
             _ => return Err(Corrupt("is no JSON object".into())),
         };
-        let fields = fields.into_iter().filter(|(_, value)| !value.is_null());
-        (self.restore)(fields.map(|(key, value)| (key.to_lowercase(), value)).collect(), reader)
+        let fields = fields.into_iter().map(|(key, value)| (key.to_lowercase(), value));
+        // A null leaves a field as it is, but for a map, which it makes nil.
+        let counts = |(key, value): &(String, Value)| !value.is_null() || MAPS.contains(&&**key);
+        (self.restore)(fields.filter(counts).collect(), reader)
     }
 }
 

@@ -67,3 +67,9 @@ fn the_static_policy_holds_its_state_against_the_cpus() {
         assert!(found.zip(says).is_none_or(|(found, says)| found.contains(says)), "{text}");
     }
 }
+
+#[test]
+fn a_null_map_is_not_an_empty_one() {
+    let reader = Reader { minor: Some(34), ..Reader::default() };
+    assert!(problem("memory", &SOUND[3].1.replace("{}", "null"), &reader).is_some());
+}

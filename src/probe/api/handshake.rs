@@ -1,7 +1,10 @@
 //! A TLS client that takes any server and shows it no certificate, and keeps what the server shows.
 //! Nothing secret goes over such a connection. The chain is judged afterwards, by Go's rules.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    net::Ipv4Addr,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use anyhow::Result;
 use rustls::{
@@ -42,7 +45,9 @@ impl Witness {
             .dangerous()
             .with_custom_certificate_verifier(self.clone())
             .with_client_cert_resolver(self.clone());
-        Ok(Tls { config: Arc::new(config), name: name.to_owned().try_into()? })
+        // Go sends any name. An address stands in for one that rustls refuses, and is not sent.
+        let name = name.to_owned().try_into().unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+        Ok(Tls { config: Arc::new(config), name })
     }
 
     pub fn seen(&self) -> Option<Handshake> {

@@ -106,8 +106,7 @@ async fn look(context: &Context, client: &Client) -> Result<Contact, Gap> {
         let chain = chain.clone();
         let read = move |root: &Root| {
             let bundle = HOST_CAS.iter().find_map(|path| root.read(path, Watch::No).ok());
-            let mut cas =
-                bundle.and_then(|it| x509::certificates(&it.bytes).ok()).unwrap_or_default();
+            let mut cas = bundle.and_then(|it| x509::pool(&it.bytes).ok()).unwrap_or_default();
             cas.retain(|ca| chain.iter().any(|certificate| certificate.issuer == ca.subject));
             Ok(cas)
         };

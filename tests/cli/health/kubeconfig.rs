@@ -109,3 +109,12 @@ fn a_sosreport_may_mask_secrets() {
     node.append(KUBECONFIG, "extensions:\n- name: ***** MASKED *****\n");
     node.check().is("kubelet.certificate", "pass");
 }
+
+#[test]
+fn the_key_that_a_kubeconfig_names_is_not_parsed_once_the_kubelet_has_rotated() {
+    let node = kubeadm();
+    node.certificate("/etc/other.pem", "other").extra_args("--bootstrap-kubeconfig=/etc/boot");
+    node.replace(KUBECONFIG, &format!("client-key: '{PEM}'"), "client-key: /etc/other.pem");
+    node.check().is("kubelet.certificate", "fail");
+    node.append(CONFIG, "rotateCertificates: true\n").check().quiet_but(&[]);
+}

@@ -78,7 +78,8 @@ impl Subject<'_> {
         } else if self.client.credential != Credential::Certificate {
             return None;
         }
-        let issuer = &chain.first()?.issuer;
+        // One that is not for a client is the finding of kubelet.certificate.
+        let issuer = &chain.first().filter(|own| own.is_for_clients)?.issuer;
         let is_listed = |names: &[String]| chain.iter().any(|own| names.contains(&own.issuer));
         let why = match handshake.map(|handshake| handshake.client_issuers.as_deref()) {
             Some(None) => {

@@ -63,21 +63,34 @@ impl Unopened {
     }
 }
 
-pub fn load(root: &Root, path: &str, watch: Watch, minor: Option<u32>) -> Result<Loaded, Fault> {
+/// The kubelet that loads it.
+#[derive(Clone, Copy)]
+pub struct Loader {
+    pub minor: Option<u32>,
+    /// It signs in with what it has rotated to, so a key in a file is opened and never parsed.
+    pub has_rotated: bool,
+}
+
+pub fn load(root: &Root, path: &str, watch: Watch, loader: Loader) -> Result<Loaded, Fault> {
     let file = root.read(path, watch).map_err(Fault::Unread)?;
     let is_masked = root.evidence() == Evidence::Partial;
     let text = if is_masked { unmask(&file.text()).into_bytes() } else { file.bytes.clone() };
     let in_use = yaml::parse(&text)
-        .and_then(|document| kubeconfig::in_use(&document, is_masked, minor))
+        .and_then(|document| kubeconfig::in_use(&document, is_masked, loader.minor))
         .map_err(|error| Damage::of_text(&file.bytes).map_or(error.into(), Fault::Damaged))?;
     let Cluster { server, server_name, proxy, .. } = in_use.cluster.clone();
     let mut written = pair::written(root, &file);
     let trust = trust(root, &file, &in_use.cluster, &mut written)?;
     if let Some(token) = in_use.user.token_file.as_ref().filter(|_| server.value.is_tls()) {
         let path = beside(path, &token.value);
-        if root.is_complete() && root.metadata(&path).is_err_and(|error| error.is_fault()) {
+        let problem = match root.metadata(&path) {
+            Ok(meta) if meta.len() == 0 && !loader.has_rotated => Some("is empty"),
+            Err(error) if error.is_fault() => Some("does not exist"),
+            _ => None,
+        };
+        if let (Some(problem), true) = (problem, root.is_complete()) {
             // People paste the token itself under this key.
-            let problem = "the file that `tokenFile` names does not exist".into();
+            let problem = format!("the file that `tokenFile` names {problem}");
             return Err(Fault::Lacks { what: "token", problem, origin: file.origin(token.line) });
         }
     }
@@ -89,7 +102,7 @@ pub fn load(root: &Root, path: &str, watch: Watch, minor: Option<u32>) -> Result
         credential: Credential::None,
         written,
     };
-    let certificate = certificate(root, &file, &in_use.user);
+    let certificate = certificate(root, &file, &in_use.user, loader);
     Ok(Loaded { client, user: in_use.user, certificate, is_kubelets_own: in_use.is_kubelets_own })
 }
 
@@ -128,7 +141,7 @@ fn trust(
             Err(_) => return Ok(Trust::Unseen),
         },
     };
-    match x509::certificates(&bytes) {
+    match x509::pool(&bytes) {
         _ if !verifies => Ok(Trust::Anyone),
         Ok(value) => Ok(Trust::Named(Located { value, origin })),
         Err(damage) if pem::counts(root, damage) => Err(lacks(format!("{name} {damage}"))),
@@ -136,7 +149,12 @@ fn trust(
     }
 }
 
-fn certificate(root: &Root, file: &File, user: &User) -> Option<Result<Certificate, Unopened>> {
+fn certificate(
+    root: &Root,
+    file: &File,
+    user: &User,
+    loader: Loader,
+) -> Option<Result<Certificate, Unopened>> {
     let named = user.certificate.as_ref()?;
     let read = |name: &str, line, watch: Watch| {
         let unopened = |error| Unopened { error, named_at: file.origin(line) };
@@ -145,6 +163,7 @@ fn certificate(root: &Root, file: &File, user: &User) -> Option<Result<Certifica
     let key = || match user.key.as_ref().map(|key| (&key.value, key.line)) {
         Some((Source::Data(bytes), _)) => Ok(Some(bytes.clone())),
         Some((Source::File(name), line)) => match read(name, line, Watch::Wake) {
+            Ok(_) if loader.has_rotated && matches!(named.value, Source::File(_)) => Ok(None),
             Ok(key) => Ok(Some(key.bytes)),
             // A copy may have been cleared of keys.
             Err(Unopened { error, .. }) if !root.is_complete() || !error.is_fault() => Ok(None),

@@ -2,7 +2,7 @@
 //! and `LoadClientConfig` in `pkg/kubelet/certificate/bootstrap`.
 
 use super::{
-    kubeconfig::{self, Fault, Loaded},
+    kubeconfig::{self, Fault, Loaded, Loader},
     pair,
 };
 use crate::{
@@ -69,7 +69,7 @@ pub fn at_start(
         rotates: rotates.map(|rotates| rotates == Some(true)).ok(),
     };
     let joined = root.exists(&kubeconfig.value) != Ok(false) || !matches!(this.rotated(), Ok(None));
-    let access = match kubeconfig::load(root, &kubeconfig.value, Format::Yaml.into(), this.minor())
+    let access = match kubeconfig::load(root, &kubeconfig.value, Format::Yaml.into(), this.loader())
     {
         Ok(loaded) => this.with(loaded),
         Err(Fault::Unread(error)) if error.cause == Cause::NotCopied => {
@@ -97,6 +97,10 @@ struct SignIn<'a, 'b> {
 impl SignIn<'_, '_> {
     fn minor(&self) -> Option<u32> {
         self.kubelet.version.known().map(|version| version.minor)
+    }
+
+    fn loader(&self) -> Loader {
+        Loader { minor: self.minor(), has_rotated: matches!(self.in_store(), Ok(Some(_))) }
     }
 
     fn can_bootstrap(&self) -> bool {
@@ -147,7 +151,7 @@ impl SignIn<'_, '_> {
     /// It writes its kubeconfig anew, from the bootstrap kubeconfig.
     fn by_bootstrap(&mut self) -> Result<Access, Gap> {
         let file = self.bootstrap.clone().ok_or_else(not_joined)?;
-        let loaded = kubeconfig::load(self.start.root, &file.value, Watch::Wake, self.minor());
+        let loaded = kubeconfig::load(self.start.root, &file.value, Watch::Wake, self.loader());
         let loaded = loaded.map_err(|fault| self.report(fault, "bootstrap kubeconfig", &file))?;
         let certificate = self.in_store()?.ok_or_else(not_joined)?;
         let client = Client { credential: Credential::Certificate, proxy: None, ..loaded.client };
