@@ -78,7 +78,7 @@ pub fn damage(root: &Root, path: &str) -> Result<Option<&'static str>, Gap> {
 
 fn elf_damage(file: fs::File, length: u64, is_this_machine: bool) -> Option<&'static str> {
     let file = &ReadCache::new(file);
-    let judge = || {
+    let judge = || -> object::Result<_> {
         let header = FileHeader64::<Endianness>::parse(file)?;
         let endian = header.endian()?;
         let own = match std::env::consts::ARCH {
@@ -95,7 +95,7 @@ fn elf_damage(file: fs::File, length: u64, is_this_machine: bool) -> Option<&'st
             .any(|(offset, size)| offset.saturating_add(size) > length)
             .then_some("is cut off"))
     };
-    judge().unwrap_or_else(|_: object::Error| Some("is cut off"))
+    judge().unwrap_or(Some("is cut off"))
 }
 
 /// Whether a binary is known to lack a text, which has no NUL in it.

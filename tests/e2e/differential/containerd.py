@@ -93,7 +93,7 @@ def on_node(release: Path, edit: str, script: str, nodevet: Path) -> str:
             "NODEVET": str(nodevet),
         }
         unshare = ["unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child"]
-        command = [*unshare, "bash", "-ec", "\n".join([MOUNT, PRELUDE, STOCK, edit, script])]
+        command = [*unshare, "bash", "-ec", f"{MOUNT}\n{PRELUDE}\n{STOCK}\n{edit}\n{script}"]
         done = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, timeout=120)
     return done.stdout.decode(errors="replace").strip()
 
