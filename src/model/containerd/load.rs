@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::{
     Build,
     file::{ConfigFile, spelling},
-    plugins,
+    names,
 };
 use crate::{
     model::runtime::{
@@ -126,7 +126,7 @@ impl Config<'_> {
     ) -> Result<Option<Located<String>>, Fault> {
         let is_short = !name.value.contains('.');
         if self.takes_short_names(file) && is_short {
-            return Ok(Some(Located { value: plugins::full_name(&name.value), ..name }));
+            return Ok(Some(Located { value: names::full_name(&name.value), ..name }));
         }
         if self.takes_short_names(file) && !self.build.is_2() {
             return Ok(None);
@@ -153,15 +153,15 @@ impl Config<'_> {
                 return Ok(());
             }
         };
-        if !plugins::is_built_in(self.build, &name) || self.disabled(&name).is_some() {
-            if plugins::CRI[1..].contains(&name.as_str()) && !self.build.is_2() {
+        if !names::is_built_in(self.build, &name) || self.disabled(&name).is_some() {
+            if names::CRI[1..].contains(&name.as_str()) && !self.build.is_2() {
                 let problem = format!("{} knows no table of config version 3", self.build.release);
-                let fix = format!("Move these settings to [plugins.\"{}\"].", plugins::CRI[0]);
+                let fix = format!("Move these settings to [plugins.\"{}\"].", names::CRI[0]);
                 self.ignores(table, &origin, problem, fix);
             }
             return Ok(());
         }
-        let id = plugins::id(&name);
+        let id = names::id(&name);
         let mut settings = Settings::default();
         Decoder { file: &file.path, spelling: spelling(self.build), settings: &mut settings }
             .table(keys, &[id.to_owned()], &table.node);
@@ -254,9 +254,9 @@ fn is_uri(name: &str) -> bool {
 fn needs_full_name(name: &str, origin: &Origin) -> Fault {
     let fix = match name {
         "io" => "Put the plugin's name in quotes: [plugins.\"io.containerd.…\"].".to_owned(),
-        "cri" => format!("Write \"{}\" in a table's name; remove it from a list.", plugins::CRI[0]),
+        "cri" => format!("Write \"{}\" in a table's name; remove it from a list.", names::CRI[0]),
         _ if name.contains('.') => "Write it as io.containerd.TYPE.VERSION.NAME.".to_owned(),
-        _ => format!("Write \"{}\".", shown(&plugins::full_name(name))),
+        _ => format!("Write \"{}\".", shown(&names::full_name(name))),
     };
     let problem = format!("from config version 2, `{}` is no plugin's name", shown(name));
     Fault::new("plugin-name", Effect::Exits, origin).says(problem, fix)

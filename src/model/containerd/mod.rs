@@ -6,6 +6,7 @@ mod daemon;
 mod file;
 mod handler;
 mod load;
+mod names;
 mod plugins;
 
 pub use command::Command;
@@ -53,7 +54,7 @@ pub fn start(build: Build, command: &Command, files: &[ConfigFile]) -> Setup {
     setup.faults.extend(unset(&main.value, files));
     daemon::start(&config, command, &mut setup);
     plugins::start(&config, &mut setup);
-    if plugins::CRI.iter().all(|name| config.disabled(name).is_none()) {
+    if names::CRI.iter().all(|name| config.disabled(name).is_none()) {
         cri::start(&config, &mut setup);
     }
     setup

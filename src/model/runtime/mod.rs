@@ -6,6 +6,7 @@ pub mod docker;
 mod fault;
 pub mod flags;
 pub mod image;
+mod places;
 pub mod proxy;
 pub mod schema;
 pub mod settings;

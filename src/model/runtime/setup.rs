@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Driver, Effect, Fault, Need, Thing, absolute, cni, shown};
+use super::{Driver, Effect, Fault, Need, Thing, absolute, places::Places, shown};
 use crate::{
     model::Gap,
     syntax::{Located, Origin},
@@ -33,7 +33,7 @@ pub struct Setup {
     /// The directories of `hosts.toml` files.
     #[serde(skip)]
     pub registry_directories: Vec<String>,
-    pub cni: Option<cni::Places>,
+    pub cni: Option<Places>,
 }
 
 impl Setup {

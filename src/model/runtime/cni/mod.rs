@@ -1,21 +1,18 @@
 //! Which network config a runtime takes, and what it makes of it. Follows `loadFromConfDir` in
 //! go-cni's `opts.go`, and libcni's `conf.go` and `api.go`.
 
-mod ipam;
 mod plugin;
 
-use serde::Serialize;
-
-use super::{Effect, Fault, Setup, Thing, absolute, by_default, parse_json, shown};
+pub use super::places::{CONFIGS, Choice, Places};
+use super::{Effect, Fault, Setup, Thing, parse_json, shown};
 use crate::{
     model::Gap,
     syntax::{
-        Located, Origin,
+        Origin,
         yaml::{Entry, Node, Value},
     },
 };
 
-pub const CONFIGS: &str = "/etc/cni/net.d";
 pub const PLUGINS: &str = "/opt/cni/bin";
 /// Where packages put the plugins.
 pub const USUAL_PLUGINS: [&str; 3] = [PLUGINS, "/usr/lib/cni", "/usr/libexec/cni"];
@@ -23,59 +20,7 @@ pub const ENDINGS: [&str; 3] = [".conf", ".conflist", ".json"];
 const VERSIONS: [&str; 7] = ["0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0"];
 const MAX_PLUGINS: usize = 64;
 
-/// Where a runtime looks.
-#[derive(Clone, Debug, Serialize)]
-pub struct Places {
-    pub configs: Located<String>,
-    pub plugins: Vec<String>,
-    /// Where the plugins' directories are set, or the file that leaves them at their default.
-    pub plugins_set_at: Origin,
-    pub choice: Choice,
-    /// It runs the `loopback` plugin for every pod.
-    pub runs_loopback: bool,
-    /// It writes a config itself once the node is given its pods' addresses.
-    pub has_template: bool,
-    /// Its libcni is recent enough to take `"true"` for `true`.
-    #[serde(skip)]
-    pub takes_quoted_switch: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Choice {
-    /// So many files by name, valid or not.
-    First(usize),
-    /// The first that loads, and has this name if one is given.
-    FirstValid(Option<String>),
-}
-
 impl Places {
-    /// The defaults of a runtime with this config file.
-    pub fn new(file: &str, plugins: &[&str]) -> Self {
-        Self {
-            configs: by_default(CONFIGS, file),
-            plugins: plugins.iter().map(|&directory| directory.to_owned()).collect(),
-            plugins_set_at: Origin::file(file),
-            choice: Choice::First(1),
-            runs_loopback: true,
-            has_template: false,
-            takes_quoted_switch: true,
-        }
-    }
-
-    pub fn set_plugins(&mut self, given: &[Located<String>]) {
-        if let Some(first) = given.first() {
-            self.plugins = given.iter().map(|directory| absolute(&directory.value)).collect();
-            self.plugins_set_at = first.origin.clone();
-        }
-    }
-
-    pub fn set_configs(&mut self, given: Option<Located<String>>) {
-        if let Some(Located { value, origin }) = given {
-            self.configs = Located { value: absolute(&value), origin };
-        }
-    }
-
     /// The need for a plugin of this type.
     pub fn runs(&self, name: &str, named_at: &Origin, setup: &mut Setup) {
         let fault = Fault::new("cni-plugin", Effect::NoPods, named_at).says(

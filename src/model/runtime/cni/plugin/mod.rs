@@ -1,16 +1,18 @@
 //! One plugin of a network. The rules follow `plugins/main/` and `plugins/meta/` of
 //! containernetworking/plugins; of any other plugin, only its programs are asked for.
 
+mod ipam;
+
 use std::sync::LazyLock;
 
-use super::{Network, Places, field, ipam, is_on, text};
+use super::{Network, Places, field, is_on, text};
 use crate::{
     model::runtime::{Effect, Fault, Setup, Thing, schema::Schema, settings::Settings, shown},
     syntax::yaml::{Node, Value},
 };
 
 static KEYS: LazyLock<Schema> =
-    LazyLock::new(|| Schema::new(include_str!("../../../../data/runtime/cni.txt")));
+    LazyLock::new(|| Schema::new(include_str!("../../../../../data/runtime/cni.txt")));
 
 /// Those that give a pod an interface, and leave its address to `ipam`.
 const MAIN: [&str; 4] = ["bridge", "ptp", "macvlan", "ipvlan"];

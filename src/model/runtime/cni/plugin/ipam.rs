@@ -5,9 +5,13 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::{Network, field, is_on, plugin::Plugin, text};
+use super::Plugin;
 use crate::{
-    model::runtime::{Effect, Fault, Setup, Thing, shown},
+    model::runtime::{
+        Effect, Fault, Setup, Thing,
+        cni::{Network, field, is_on, text},
+        shown,
+    },
     syntax::{Located, yaml::Node},
 };
 
