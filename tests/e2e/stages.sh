@@ -52,5 +52,6 @@ try_in_lab() {
 
   meanwhile try_forecast_then_machine
   try monitoring monitoring/run
+  try containerd differential/containerd.py --every 8
   try lab-packages packages/run lab
 }

@@ -16,8 +16,6 @@ use crate::{
 };
 
 const MAX_FILES: usize = 64;
-/// Where libcni keeps the result for each pod.
-const RESULTS: &str = "/var/lib/cni";
 
 pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
     let config = known.runtime_config.get()?;
@@ -184,22 +182,18 @@ fn without_config(root: &Root, known: &Facts, places: &Places) -> Result<Cni, Ga
         )
     } else if !root.is_complete() {
         return Err(Gap::skip("this copy of the node leaves out the CNI config"));
-    } else if !awaits_network(root, known, places)? {
-        return Err(Gap::skip("no pod network has been installed on this node"));
+    } else if !has_joined(root, known)? {
+        return Err(Gap::skip("the node gets its pod network after it has joined"));
     } else {
         fault.says(
             problem,
-            "Restore it, or restart this node's pod of the network add-on that writes it.",
+            "Install a network add-on, or restart this node's pod of it, which writes the config.",
         )
     };
     Ok(Cni { faults: vec![fault], is_elsewhere, ..Cni::default() })
 }
 
-/// Whether the node has joined, and has or has had any part of a pod network.
-fn awaits_network(root: &Root, known: &Facts, places: &Places) -> Result<bool, Gap> {
+fn has_joined(root: &Root, known: &Facts) -> Result<bool, Gap> {
     let kubeconfig = known.kubelet.get()?.kubeconfig.as_deref();
-    let has_joined = kubeconfig.is_some_and(|path| root.exists(path) == Ok(true));
-    let mut signs =
-        places.plugins.iter().map(String::as_str).chain(cni::USUAL_PLUGINS).chain([RESULTS]);
-    Ok(has_joined && signs.any(|directory| has_entries(root, directory)))
+    Ok(kubeconfig.is_some_and(|path| root.exists(path) == Ok(true)))
 }

@@ -80,7 +80,7 @@ jq -n --arg image "$image" '[{Config: "config.json", RepoTags: [$image], Layers:
 tar -cf box.tar layer.tar config.json manifest.json
 ctr --namespace k8s.io images import box.tar
 
-NO_API=1 lab-cluster
+NO_API=1 NO_CNI=1 lab-cluster
 systemctl stop kubelet
 mv /etc/kubernetes $control
 rm -rf /var/lib/kubelet/pki
