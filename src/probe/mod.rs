@@ -59,9 +59,10 @@ pub struct Caches {
     pub bus: nm::Bus,
 }
 
-/// Runs the probes of these topics, which must include those that they build on.
+/// Runs the probes of these topics, and of those that they build on.
 pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
     use Topic::*;
+    let topics = &Topic::with_inputs(topics.iter().copied());
     stall::set_limit(context.share(20));
     let now =
         sosreport::taken_at(context).await.unwrap_or_else(|| jiff::Timestamp::now().as_second());
