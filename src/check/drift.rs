@@ -57,6 +57,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             "Make room in `state_dir`, or make it writable.",
         ));
     }
+    findings.extend(drift.note_on_unrecorded().map(Finding::note));
     if let Some(until) = drift.paused_until {
         findings
             .push(Finding::note(format!("paused: changes until {until:.0} become the baseline")));

@@ -114,11 +114,12 @@ fn show(outcome: Result<Applied, Gap>, form: Form) -> Result<Output> {
         return Ok(Output { text: report::json(&json)?, complete });
     }
     let mut text = String::from_iter(drift.files.iter().map(|file| describe("", file)));
-    text += &match (drift.files.len(), applied.files.len()) {
+    text += &match (drift.files.len(), applied.files.len() - drift.unrecorded) {
         (0, _) if !complete => String::new(),
         (0, watched) => format!("No drift in {watched} watched paths.\n"),
         _ => "Undo these changes, or keep them with `nodevet drift accept`.\n".into(),
     };
+    text.extend(drift.note_on_unrecorded().map(|note| note + ".\n"));
     Ok(ending(text, &applied))
 }
 

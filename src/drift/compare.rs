@@ -78,6 +78,7 @@ impl Comparison<'_> {
             let is_new = !known && before.would_have_seen(&state.baseline, self.scope, path);
             match Reading::of(self.root, &digester, path, format) {
                 Ok(reading) => {
+                    out.drift.unrecorded += usize::from(!known && !is_new);
                     self.file(state, &digester, path, reading, is_new, &mut out);
                     self.update_format(state, &digester, path);
                 }

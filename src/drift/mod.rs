@@ -95,7 +95,10 @@ pub async fn inspect(
     let sources = context.daemon.then(|| Sources::of(known));
     let work = move |root: &Root| {
         let drift = match sources {
-            Some(sources) => next.watch(root, &config, membership, sources, Timestamp::now()),
+            // The daemon has just recorded them.
+            Some(sources) => next
+                .watch(root, &config, membership, sources, Timestamp::now())
+                .map(|drift| Drift { unrecorded: 0, ..drift }),
             None => Session::open(root, &config, membership, Timestamp::now())
                 .and_then(|session| session.apply(&Action::Look, None))
                 .map(|applied| applied.compared.drift),

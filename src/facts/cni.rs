@@ -10,6 +10,8 @@ pub struct Cni {
     pub files: Vec<String>,
     pub faults: Vec<Fault>,
     pub gaps: Vec<Gap>,
+    /// One of its plugins may ask the API server about a pod, as Calico and Multus do.
+    pub may_call_api: bool,
     /// The faults are those of directories that only its next start turns to.
     pub is_elsewhere: bool,
 }

@@ -16,11 +16,25 @@ pub struct Drift {
     pub files: Vec<Drifted>,
     /// Why a watched file could not be compared, by its path.
     pub unread: BTreeMap<String, String>,
+    /// Paths that are watched and not in the stored baseline, as after an upgrade of nodevet.
+    pub unrecorded: usize,
     /// Why the daemon holds its state only in memory.
     pub unsaved: Option<String>,
     pub paused_until: Option<jiff::Timestamp>,
     /// Until the node has joined a cluster, the kubelet's files may change freely.
     pub joined: bool,
+}
+
+impl Drift {
+    pub fn note_on_unrecorded(&self) -> Option<String> {
+        (self.unrecorded > 0).then(|| {
+            format!(
+                "{} newly watched paths are compared only after the daemon's next run, or \
+                 `nodevet drift accept`",
+                self.unrecorded
+            )
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,13 @@ pub struct Life {
     pub is_booting: bool,
 }
 
+impl Life {
+    /// What the kubelet has to bring up, such as the pod network, may still be on its way.
+    pub fn is_new(&self) -> bool {
+        self.is_settling || self.is_booting
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct UnitState {
     /// Such as `activating`.

@@ -49,6 +49,8 @@ pub struct Kubelet {
     pub kubeconfig: Option<String>,
     pub client: Fact<Client>,
     pub certificate: Fact<Certificate>,
+    /// It has a bootstrap kubeconfig that loads, with which a start can ask for a new certificate.
+    pub has_bootstrap: bool,
     pub resolver: Fact<Resolver>,
     /// Its service runs `swapoff` first.
     pub turns_swap_off: bool,

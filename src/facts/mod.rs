@@ -82,6 +82,8 @@ pub struct Facts {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ProbeRun {
+    /// False where the node has nothing of its topic.
+    pub applies: bool,
     /// It came to a result, and met nothing that hangs.
     pub success: bool,
     pub took: Duration,

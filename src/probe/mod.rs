@@ -54,6 +54,7 @@ pub struct Caches {
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
+    cri: cri::History,
     api: api::Cache,
     pub cluster: cluster::Answers,
     pub bus: nm::Bus,
@@ -71,7 +72,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
         topics,
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
-    let Caches { kubelet, instance, runtime_config, api, cluster, bus } = memory;
+    let Caches { kubelet, instance, runtime_config, cri, api, cluster, bus } = memory;
     let cluster::Answers { node, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
@@ -101,7 +102,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
             |f| &mut f.runtime_config,
             async |c, f| runtime_config::probe(c, f, runtime_config).await
         ),
-        run.probe(Cri, |f| &mut f.cri, cri::probe),
+        run.probe(Cri, |f| &mut f.cri, async |c, f| cri::probe(c, f, cri).await),
         run.files(Cni, |f| &mut f.cni, "the CNI config", cni::read),
         run.files(Proxy, |f| &mut f.proxy, "the proxy settings", proxy::read),
         run.probe(Health, |f| &mut f.health, health::probe),

@@ -97,7 +97,8 @@ pub async fn measure<T>(
         Err(_) => Err(Gap::unknown(format!("time ran out in the {name} probe"))),
     };
     let success = !matches!(outcome, Err(Gap::Unknown(_))) && !context.root.met_hang();
+    let applies = !matches!(outcome, Err(Gap::Skip(_)));
     let took = started.elapsed();
     tracing::debug!(parent: &span, success, ?took, "ended");
-    (outcome.into(), ProbeRun { success, took })
+    (outcome.into(), ProbeRun { applies, success, took })
 }

@@ -45,7 +45,7 @@ const RUNS: Family = counter("nodevet_runs_total", "Runs since the daemon starte
 const PROBE_SUCCESS: Family = gauge(
     "nodevet_probe_success",
     &["probe"],
-    "0 if the probe came to no result in the last run, or met a file that hangs; else 1.",
+    "0 if the probe came to no result in the last run, or met a file that hangs; else 1. Absent where the probe does not apply.",
 );
 const PROBE_DURATION: Family =
     gauge("nodevet_probe_duration_seconds", &["probe"], "How long the probe took in the last run.");
@@ -116,10 +116,11 @@ pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
     page.sample(&LAST_RUN, &[], format_args!("{:.3}", activity.last_run_timestamp));
     page.sample(&RUN_DURATION, &[], format_args!("{:.6}", activity.last_run_seconds));
     page.sample(&RUNS, &[], activity.runs);
-    for (topic, run) in &facts.probes {
+    let probes = facts.probes.iter().filter(|(_, run)| run.applies || !run.success);
+    for (topic, run) in probes.clone() {
         page.sample(&PROBE_SUCCESS, &[topic.name()], u8::from(run.success));
     }
-    for (topic, run) in &facts.probes {
+    for (topic, run) in probes {
         page.sample(
             &PROBE_DURATION,
             &[topic.name()],

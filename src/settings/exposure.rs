@@ -156,6 +156,10 @@ impl Setting {
                 _ => items.iter().all(|item| is_one_value(item, has_pairs)),
             };
         }
+        // A pod's variables have any name, so that no name shows a number to be a measure.
+        if name == "value" && self.key.iter().any(|part| part == "env") {
+            return items.into_iter().all(is_switch);
+        }
         let near = Vec::from_iter(self.key.iter().rev().take(2).map(|part| plain_name(part)));
         let measured = kind.is_some()
             || SYSCTLS.iter().any(|start| name.starts_with(start))

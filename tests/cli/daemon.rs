@@ -166,6 +166,7 @@ fn each_probe_is_exported_and_with_verbose_logged() {
     let daemon = Daemon::start_with(&node, "", &["-v"]);
     daemon.logs("probe{name=\"kubelet\"}: ended success=true");
     daemon.serves("nodevet_probe_success{probe=\"kubelet\"} 1");
+    assert!(!daemon.get("/metrics").contains("probe=\"cluster\""));
     daemon.serves("nodevet_probe_duration_seconds{probe=\"kubelet\"} ");
 }
 

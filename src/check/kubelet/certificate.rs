@@ -45,6 +45,12 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let Certificate { origin, content, needed_at_start, written } = kubelet.certificate.get()?;
     let renew = &renewal(facts, kubelet)?;
     let finding = match content {
+        // Rotation never writes one that has expired, so the running kubelet has an earlier one.
+        Ok(Subject { not_after, .. })
+            if kubelet.started_before(*written) && *written > (*not_after).try_into().ok() =>
+        {
+            Some(expired_and_not_loaded(kubelet, *not_after, renew))
+        }
         Ok(subject) => judge(
             subject,
             facts.now,
@@ -85,6 +91,18 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         Some(Finding::fail(kubelet.loaded_bites(written), message, fix))
     });
     Ok(Vec::from_iter(refused.or(finding).map(|finding| finding.at(origin)).or(stale)))
+}
+
+fn expired_and_not_loaded(kubelet: &Kubelet, end: jiff::Timestamp, renew: &str) -> Finding {
+    let message = format!("the client certificate that the next start loads expired at {end}");
+    if !kubelet.has_bootstrap {
+        return Finding::fail(When::Restart, message, format!("Restore it. Failing that: {renew}"));
+    }
+    Finding::warn(
+        When::Restart,
+        format!("{message}, so that start depends on the bootstrap kubeconfig"),
+        "Restore it, or make sure that the bootstrap kubeconfig's token is still good.",
+    )
 }
 
 /// How to get a new certificate, as a sentence.
@@ -154,7 +172,44 @@ fn judge(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::Status;
+    use crate::{
+        facts::installation::Installation, model::Fact, platform::UNMARKED, syntax::Origin,
+    };
+
+    #[test]
+    fn an_expired_certificate_that_was_put_there_since_the_start_bites_at_the_next() {
+        let time = |seconds| jiff::Timestamp::from_second(seconds).unwrap();
+        let judged = |written, has_bootstrap| {
+            let (not_before, not_after, chain) = (time(0), time(200), Vec::new());
+            let subject =
+                Subject { node_name: None, in_nodes_group: true, not_before, not_after, chain };
+            let certificate = Certificate {
+                origin: Origin::file("/client.pem"),
+                content: Ok(subject),
+                needed_at_start: None,
+                written: time(written).try_into().ok(),
+            };
+            let mut kubelet = Kubelet {
+                certificate: Fact::Known(certificate),
+                has_bootstrap,
+                ..Kubelet::default()
+            };
+            kubelet.life.started = time(100).try_into().ok();
+            let installation =
+                Installation { platform: UNMARKED, kubelet: None, unread_kubelet: None };
+            let facts = Facts {
+                now: 400,
+                installation: Fact::Known(installation).into(),
+                kubelet: Fact::Known(kubelet).into(),
+                ..Facts::default()
+            };
+            let finding = run(&facts, &Config::default()).unwrap().remove(0);
+            (finding.status, finding.when)
+        };
+        assert_eq!(judged(150, true), (Status::Fail, When::Now));
+        assert_eq!(judged(300, false), (Status::Fail, When::Restart));
+        assert_eq!(judged(300, true), (Status::Warn, When::Restart));
+    }
 
     #[test]
     fn a_short_life_is_sound_where_it_is_rotated() {

@@ -7,7 +7,10 @@ use crate::{
     },
     config::Config,
     facts::{Facts, Topic, When, cri::Cri},
-    model::runtime::{Effect, Fault},
+    model::{
+        Gap,
+        runtime::{Effect, Fault},
+    },
 };
 
 pub const CHECK: Check = Check {
@@ -38,6 +41,11 @@ the plugins anew. Remove what an earlier add-on has left behind.",
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let (cni, config) = (facts.cni.get()?, facts.runtime_config.get()?);
     let no_network = facts.cri.known().and_then(Cri::answers).and_then(|it| it.no_network.as_ref());
+    let is_awaited = cni.faults.iter().all(|fault| fault.code == "cni-none")
+        && (!cni.faults.is_empty() || no_network.is_some());
+    if is_awaited && facts.kubelet.get()?.life.is_new() {
+        return Err(Gap::skip("the network add-on has yet to start"));
+    }
     let is_in_force = facts.live && (!config.changed || no_network.is_some());
     let has_lost_settings = cni.is_elsewhere && config.setup.get()?.lost_settings().is_some();
     let one = |fault: &Fault| {

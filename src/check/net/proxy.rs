@@ -4,7 +4,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When},
-    model::runtime::proxy::HttpsProxy,
+    model::runtime::{Engine, proxy::HttpsProxy},
 };
 
 pub const CHECK: Check = Check {
@@ -26,7 +26,7 @@ reaches, so this is a warning.
 Add the API server and the networks of Services and pods to `NO_PROXY`. Go takes names, domains,
 addresses and CIDRs, with commas between them, and no pattern such as `10.*`.",
     scope: Scope::Start,
-    needs: &[Topic::Proxy],
+    needs: &[Topic::Proxy, Topic::Cni],
     run,
 };
 
@@ -40,7 +40,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             format!("the kubelet goes through its proxy to the API server {}", server.host);
         findings.push(warning(own, message, &server.host));
     }
-    let runtime = facts.runtime_config.get().and_then(|it| Ok((it.engine, it.https_proxy.get()?)));
+    if facts.cni.known().is_some_and(|cni| !cni.may_call_api) {
+        return Ok(findings);
+    }
+    // The plugins are children of what serves CRI, which with plain Docker is the kubelet.
+    let runtime = facts.runtime_config.get().and_then(|it| match it.engine {
+        Engine::Docker => Ok((it.engine, &proxy.kubelet)),
+        _ => Ok((it.engine, it.https_proxy.get()?)),
+    });
     match (runtime, proxy.api_service) {
         (Ok((engine, Some(own))), Some(address)) if !own.spares(&address.to_string(), 443) => {
             let message = format!(

@@ -39,7 +39,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         node.ok_or_else(|| Gap::blocked("node.registered", "the cluster has no such Node"))?;
     let kubelet = facts.kubelet.get()?;
     let findings = judge(&cluster.name, &kubelet.unit, &node.health);
-    if !findings.is_empty() && kubelet.life.is_settling {
+    if !findings.is_empty() && kubelet.life.is_new() {
         return Err(Gap::skip("the kubelet is just starting"));
     }
     Ok(findings.into_iter().map(|it| symptom::of(it, symptom::NODE_NOT_READY, config)).collect())

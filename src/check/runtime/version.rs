@@ -54,9 +54,9 @@ fn run(facts: &Facts, options: &Config) -> Outcome {
     let Some(release) = installed.or(running.and_then(|answers| answers.release)) else {
         config.setup.get()?;
         let why = format!("nothing here shows the release of {}", config.engine.name());
-        return Err(match facts.cri.known() {
-            None if !facts.live => Gap::Skip(why),
-            Some(cri) if cri.answers().is_some() => Gap::Unknown(why),
+        return Err(match facts.cri.get() {
+            Err(Gap::Skip(_)) => Gap::Skip(why),
+            Ok(cri) if cri.answers().is_some() => Gap::Unknown(why),
             _ => Gap::blocked("runtime.service", why),
         });
     };

@@ -69,7 +69,7 @@ pub fn import_path(build: Build, importer: &str, import: &str) -> String {
     if import.starts_with('/') || (import.contains('*') && !build.since(1, 7, 16)) {
         return absolute(import);
     }
-    format!("{directory}/{}", import.trim_start_matches("./"))
+    absolute(&format!("{directory}/{import}"))
 }
 
 /// go-toml 1 tries a few spellings of a field; 2 takes any letter case.

@@ -158,6 +158,10 @@ impl Start<'_> {
         let mut places = cni::Places::new(CONFIG, &[cni::PLUGINS, "/usr/libexec/cni"]);
         places.set_plugins(&self.settings.strings(&["crio", "network", "plugin_dirs"]));
         places.set_plugins(&self.flags.values(&["cni-plugin-dir"]));
+        let deprecated = self.settings.text(&["crio", "network", "plugin_dir"]);
+        places.plugins.extend(
+            deprecated.filter(|it| !it.value.is_empty()).map(|it| super::absolute(&it.value)),
+        );
         places.set_configs(self.value("cni-config-dir", &["crio", "network", "network_dir"]));
         let name = self.value("cni-default-network", &["crio", "network", "cni_default_network"]);
         places.choice = cni::Choice::FirstValid(name.map(|name| shown(&name.value)));

@@ -8,6 +8,7 @@ pub mod flags;
 pub mod image;
 mod places;
 pub mod proxy;
+pub mod registries;
 pub mod schema;
 pub mod settings;
 mod setup;
@@ -111,7 +112,16 @@ impl Driver {
 
 /// A service's working directory is `/`.
 pub fn absolute(path: &str) -> String {
-    format!("/{}", path.trim_matches('/'))
+    let mut parts = Vec::new();
+    // As Go's `filepath.Clean`.
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            name => parts.push(name),
+        }
+    }
+    format!("/{}", parts.join("/"))
 }
 
 pub fn by_default(value: &str, file: &str) -> Located<String> {

@@ -33,7 +33,7 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
     if paths.is_empty() {
         return without_config(root, known, places);
     }
-    let Loaded { files, mut setup } = match &places.choice {
+    let Loaded { files, mut setup, may_call_api } = match &places.choice {
         Choice::First(count) => {
             load(root, config, places, &paths[..paths.len().min(*count)], None)?
         }
@@ -44,7 +44,7 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
         setup.faults.retain(|fault| fault.code != "cni-iptables");
     }
     let is_elsewhere = misplaced_plugins(root, places, &mut setup);
-    Ok(Cni { files, faults: setup.faults, gaps: setup.gaps, is_elsewhere })
+    Ok(Cni { files, faults: setup.faults, gaps: setup.gaps, may_call_api, is_elsewhere })
 }
 
 /// The files that libcni takes for configs, by name.
@@ -68,6 +68,7 @@ fn files(root: &Root, directory: &str) -> Result<Vec<String>, Gap> {
 struct Loaded {
     files: Vec<String>,
     setup: Setup,
+    may_call_api: bool,
 }
 
 fn load(
@@ -77,7 +78,7 @@ fn load(
     paths: &[String],
     name: Option<&str>,
 ) -> Result<Loaded, Gap> {
-    let mut setup = Setup::default();
+    let (mut setup, mut may_call_api) = (Setup::default(), false);
     for (index, path) in paths.iter().enumerate() {
         let fault = Fault::new("cni-config", Effect::NoPods, &Origin::file(path));
         let network = match root.read(path, Format::Yaml) {
@@ -93,7 +94,10 @@ fn load(
                 let fault = Fault { code: "cni-name", ..fault };
                 setup.faults.push(fault.says(problem, "Correct cni_default_network, or the name."));
             }
-            (Ok(network), _) => network.starts_pod(places, index == 0, &mut setup),
+            (Ok(network), _) => {
+                may_call_api |= network.may_call_api();
+                network.starts_pod(places, index == 0, &mut setup);
+            }
             (Err(fault), _) => setup.faults.push(Fault { code: "cni-load", ..fault }),
         }
     }
@@ -101,7 +105,7 @@ fn load(
         places.runs("loopback", &places.plugins_set_at, &mut setup);
     }
     needs::settle(root, &config.programs, &mut setup);
-    Ok(Loaded { files: paths.to_vec(), setup })
+    Ok(Loaded { files: paths.to_vec(), setup, may_call_api })
 }
 
 /// CRI-O and dockershim pass over a file that does not load, or whose plugins are not there.

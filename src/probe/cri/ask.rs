@@ -71,5 +71,8 @@ impl Runtime {
 fn uses_systemd(containerd: &Value) -> Option<bool> {
     let runtime = &containerd["runtimes"][containerd["defaultRuntimeName"].as_str()?];
     let is_runc = runtime["runtimeType"].as_str()?.starts_with("io.containerd.runc.");
-    is_runc.then(|| runtime["options"]["SystemdCgroup"] == true)
+    // The key keeps the letter case that the config gave it.
+    let mut options = runtime["options"].as_object().into_iter().flatten();
+    is_runc
+        .then(|| options.any(|(key, on)| key.eq_ignore_ascii_case("SystemdCgroup") && *on == true))
 }

@@ -27,8 +27,10 @@ use crate::{
 };
 
 /// How long the daemon lets a boot, or the runtime's own start, take.
-const BOOT: Duration = Duration::from_secs(120);
+const BOOT: Duration = Duration::from_secs(300);
 const START: Duration = Duration::from_secs(30);
+/// How long it lets the runtime be gone between a stop and the start that follows.
+const RESTART: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(100);
 
 struct Target {
@@ -36,7 +38,23 @@ struct Target {
     is_starting: bool,
 }
 
-pub async fn probe(context: &Context, known: &Facts) -> Result<Cri, Gap> {
+/// What only an earlier run can know.
+#[derive(Default)]
+pub struct History {
+    was_up: bool,
+    down_since: Option<Instant>,
+}
+
+impl History {
+    /// Takes in a look, and says whether the runtime has only just gone.
+    fn may_be_restarting(&mut self, is_amiss: bool, now: Instant) -> bool {
+        self.was_up |= !is_amiss;
+        self.down_since = is_amiss.then(|| self.down_since.unwrap_or(now));
+        self.was_up && self.down_since.is_some_and(|since| now - since < RESTART)
+    }
+}
+
+pub async fn probe(context: &Context, known: &Facts, history: &mut History) -> Result<Cri, Gap> {
     context.root.live()?;
     let (deadline, facts) = (context.network_deadline(), known.clone());
     let Target { socket, is_starting } =
@@ -50,7 +68,8 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Cri, Gap> {
     };
     let is_amiss =
         !matches!(state, Ok(State::Answers(_) | State::Runs | State::NoCri | State::Frozen { .. }));
-    if is_amiss && is_starting && context.daemon {
+    let may_be_restarting = history.may_be_restarting(is_amiss, Instant::now());
+    if is_amiss && (is_starting || may_be_restarting) && context.daemon {
         return Err(Gap::skip("the runtime is starting"));
     }
     Ok(Cri { socket, state: state? })
@@ -82,7 +101,8 @@ fn target(root: &Root, known: &Facts) -> Result<Target, Gap> {
     let mut processes =
         config.iter().flat_map(|it| &it.services).filter_map(|it| it.process.known()?.as_ref());
     // Its directory under /run stays when it ends, so without one it has yet to start.
-    let has_run = root.exists(socket.rsplit_once('/').map_or("/run", |(home, _)| home))?;
+    let home = socket.rsplit_once('/').map_or("/run", |(home, _)| home);
+    let has_run = !["/run", "/var/run"].contains(&home) && root.exists(home)?;
     let is_starting = processes.any(|process| is_within(START, process.started))
         || !has_run && is_younger(BOOT, 1);
     Ok(Target { socket, is_starting })
@@ -164,4 +184,18 @@ async fn unresolved_registry(
     let deadline = (Instant::now() + context.share(20)).min(context.network_deadline() - RETRY);
     let addresses = system_lookup(context.root.live().ok()?, host, deadline).await.ok()?;
     addresses.is_empty().then(|| host.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runtime_that_was_up_is_given_a_moment_to_come_back() {
+        let (mut history, now) = (History::default(), Instant::now());
+        assert!(!history.may_be_restarting(true, now));
+        assert!(!history.may_be_restarting(false, now));
+        assert!(history.may_be_restarting(true, now));
+        assert!(!history.may_be_restarting(true, now + RESTART));
+    }
 }

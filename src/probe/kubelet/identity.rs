@@ -24,6 +24,7 @@ pub fn fill(start: &mut StartContext, service: &Service, launch: &Launch, kubele
         (None, Err(gap)) => gap.into(),
     };
     kubelet.joined = access.joined;
+    kubelet.has_bootstrap = access.has_bootstrap;
     kubelet.client = access.client.into();
     kubelet.certificate = access.certificate.into();
     let name = |certificate: &Certificate| certificate.content.as_ref().ok()?.node_name.clone();

@@ -94,12 +94,14 @@ pub fn images(root: &Root, config: &mut RuntimeConfig, setup: &mut Setup) {
     let registry = image::registry(&image.value).to_owned();
     let mut mirrored = setup.mirrored.clone();
     for directory in setup.registry_directories.iter().map(|directory| absolute(directory)) {
-        for host in
-            root.list(&directory, "", Watch::Wake).unwrap_or_default().into_iter().take(MAX_FILES)
-        {
-            let Ok(file) = root.read(&format!("{directory}/{host}/hosts.toml"), Format::Toml)
-            else {
-                continue;
+        let hosts = hosts(root, &directory).map_err(|gap| setup.gaps.push(gap));
+        for host in hosts.unwrap_or_default() {
+            let file = match root.read(&format!("{directory}/{host}/hosts.toml"), Format::Toml) {
+                Ok(file) => file,
+                Err(error) => {
+                    setup.gaps.extend((!error.is_missing()).then(|| error.into()));
+                    continue;
+                }
             };
             // containerd logs that, and turns to the registry itself.
             match parse_toml(Effect::Risk, &file.path, &file.bytes) {
@@ -112,4 +114,14 @@ pub fn images(root: &Root, config: &mut RuntimeConfig, setup: &mut Setup) {
     let has_mirror =
         mirrored.iter().any(|host| [&registry, "*", "_default"].contains(&host.as_str()));
     config.pulls_directly = !has_mirror && config.https_proxy.known().is_some_and(Option::is_none);
+}
+
+/// The registries that have a directory of their own.
+fn hosts(root: &Root, directory: &str) -> Result<Vec<String>, Gap> {
+    let mut names = root.list(directory, "", Watch::Wake)?;
+    if names.len() > MAX_FILES {
+        return Err(Gap::past_limit(directory, format!("it has over {MAX_FILES} registries")));
+    }
+    names.retain(|name| root.metadata(&format!("{directory}/{name}")).is_ok_and(|it| it.is_dir()));
+    Ok(names)
 }

@@ -13,7 +13,7 @@ use crate::{
         Gap,
         containerd::{self, Command, ConfigFile},
         runtime::{
-            Effect, Fault, Setup,
+            Effect, Fault, Setup, registries,
             template::{Rendered, render},
         },
     },
@@ -83,7 +83,7 @@ fn registries(files: &mut Files, product: &str) -> Result<(), Stop> {
     let path = format!("/etc/rancher/{product}/registries.yaml");
     let Some(file) = optional(files, &path, Format::Yaml)? else { return Ok(()) };
     match yaml::parse(&file.bytes) {
-        Ok(_) => Ok(()),
+        Ok(tree) => registries::fault(&path, &tree).map_or(Ok(()), |fault| Err(fault.into())),
         Err(error) => Err(Fault::unparsed(Effect::Exits, &path, &file.bytes, &error)?.into()),
     }
 }

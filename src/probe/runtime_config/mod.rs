@@ -108,7 +108,7 @@ fn describe(
         engine,
         release: starts[0].release.as_ref().map(release::Release::located),
         changed: starts.iter().any(|start| files.are_newer_than(start)),
-        https_proxy: daemon.https_proxy.clone(),
+        https_proxy: starts[0].https_proxy.clone(),
         programs: daemon.programs.clone(),
         has_cgroup_v2,
         ..RuntimeConfig::default()

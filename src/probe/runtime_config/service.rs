@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Programs that are no runtime and start none.
-const NO_DAEMONS: [&str; 6] = ["true", "false", "sleep", "echo", "ctr", "runc"];
+const NO_DAEMONS: [&str; 5] = ["true", "false", "sleep", "echo", "ctr"];
 
 pub struct Start<'a> {
     context: StartContext<'a>,
@@ -68,6 +68,11 @@ impl<'a> Start<'a> {
         start.arguments = start.command(cache);
         if let Err(gap) = &start.arguments {
             start.https_proxy = gap.clone().into();
+        }
+        // What a wrapper starts, such as a system container, may run elsewhere.
+        if let (Err(gap @ Gap::Unknown(_)), Fact::Known(None)) = (&start.arguments, &start.process)
+        {
+            start.process = gap.clone().into();
         }
         Ok(start)
     }

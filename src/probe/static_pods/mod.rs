@@ -17,7 +17,7 @@ use crate::{
         static_pod::{Manifest, Program, REFUSED_FROM},
     },
     platform::Launcher,
-    root::{Cause, Root, Watch},
+    root::{Cause, Root, Special, Watch},
     syntax::Format,
 };
 
@@ -108,7 +108,7 @@ fn paths(root: &Root, directory: &str) -> Result<Vec<String>, Gap> {
     Ok(names.iter().map(|name| format!("{directory}/{name}")).collect())
 }
 
-/// `None` for a directory, or anything else that the kubelet does not open.
+/// `None` for a directory, which the kubelet passes over.
 fn manifest(root: &Root, path: &str, watch: Watch, strict: bool) -> Result<Option<Manifest>, Gap> {
     match root.read(path, watch) {
         Ok(file) => Manifest::parse(path, &file.bytes, strict).map(Some),
@@ -116,7 +116,10 @@ fn manifest(root: &Root, path: &str, watch: Watch, strict: bool) -> Result<Optio
             Cause::Absent if root.link_target(path)?.is_some() => {
                 Ok(Some(Manifest::unreadable(path, "is a link that leads nowhere".into())))
             }
-            Cause::Absent | Cause::NotAFile(_) => Ok(None),
+            Cause::Absent | Cause::NotAFile(Special::Directory) => Ok(None),
+            Cause::NotAFile(what) => {
+                Ok(Some(Manifest::unreadable(path, format!("is {what}, not a file"))))
+            }
             Cause::NotCopied | Cause::Unseen(_) => Err(error.into()),
         },
     }

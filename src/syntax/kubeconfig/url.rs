@@ -34,6 +34,11 @@ impl Url {
 
     /// Go's `url.Parse`, less what cannot be dialled.
     fn parse(text: &str) -> Option<Self> {
+        // A password with one of these in it ends the host early, and would be shown as the rest.
+        let (_, after_scheme) = text.split_once("://")?;
+        if after_scheme.split_once(['/', '?', '#']).is_some_and(|(_, tail)| tail.contains('@')) {
+            return None;
+        }
         let (scheme, rest) = text.split(['?', '#']).next()?.split_once("://")?;
         let scheme = scheme.to_ascii_lowercase();
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));

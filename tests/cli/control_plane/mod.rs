@@ -185,3 +185,21 @@ fn a_manifest_that_rke2_rewrites_is_no_drift() {
     node.replace(path, "image: etcd", "image: new").check().is("drift.files", "pass");
     node.put(path, "").check().has(&format!("{MANIFESTS} fail now {path}"), "is empty");
 }
+
+#[test]
+fn a_manifest_that_is_no_file_is_not_passed_over() {
+    let node = worker("1.34.3");
+    let path = "/etc/kubernetes/manifests/etcd.yaml";
+    let report = node.link(path, path).check();
+    assert!(report.0.to_string().contains("is a loop of links, not a file"), "{}", report.0);
+}
+
+#[test]
+fn drift_shows_no_number_from_a_pods_variables() {
+    let (node, _) = master();
+    node.put("/etc/machine-id", "0123456789abcdef0123456789abcdef\n");
+    assert_eq!(node.run(&["drift", "accept"]).code, 0);
+    node.replace(API_SERVER, "{name: A,", "{name: SUPPORT_PIN, value: '987654'}, {name: A,");
+    let shown = node.run(&["drift", "show"]).stdout;
+    assert!(shown.contains(API_SERVER) && !shown.contains("987654"), "{shown}");
+}

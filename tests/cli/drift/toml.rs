@@ -6,6 +6,17 @@ const FLAT: &str = "/opt/flat.toml";
 const FOLDED: &str = "/opt/folded.toml";
 
 #[test]
+fn a_newly_watched_file_is_not_said_to_be_compared_until_it_is_recorded() {
+    let node = accepted(|node| node);
+    node.put(FLAT, "a = 1\n").configure("drift.extra_paths = ['/opt/flat.toml']");
+    let is_noted = || node.run(&["drift", "show"]).stdout.contains("newly watched paths");
+    assert!(is_noted());
+    node.check().has("drift.files pass now", "newly watched");
+    drift(&node, &["accept"]);
+    assert!(!is_noted());
+}
+
+#[test]
 fn a_baseline_that_holds_toml_as_ini_opens() {
     let node = fixture("state-1-toml");
     assert_eq!(node.text(BASELINE).matches(r#""format": "ini""#).count(), 2);

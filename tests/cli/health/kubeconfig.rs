@@ -118,3 +118,11 @@ fn the_key_that_a_kubeconfig_names_is_not_parsed_once_the_kubelet_has_rotated() 
     node.check().is("kubelet.certificate", "fail");
     node.append(CONFIG, "rotateCertificates: true\n").check().quiet_but(&[]);
 }
+
+#[test]
+fn a_proxys_password_is_not_taken_for_a_path() {
+    let node = kubeadm();
+    node.replace(KUBECONFIG, SERVER, &format!("{SERVER}, proxy-url: 'http://bob:/canary@p:3128'"));
+    assert_eq!(node.run(&["facts"]).code, 0);
+    assert_eq!(node.check().0["verdict"]["restart"], "fail");
+}

@@ -85,3 +85,28 @@ fn drift_covers_both_configs_and_shows_no_credential() {
     assert!(shown.contains(CONFIG) && shown.contains(NETWORK), "{shown}");
     node.check().quiet_but(&["drift.files"]);
 }
+
+#[test]
+fn a_file_that_imports_its_importer_is_not_loaded_twice() {
+    let node = node();
+    node.replace(CONFIG, "version = 2\n", "version = 2\nimports = ['conf.d/a.toml']\n");
+    let overriding = node.text(CONFIG).replace("true", "false");
+    node.put("/etc/containerd/conf.d/a.toml", overriding.replace("conf.d/a", "../config"));
+    assert_eq!(node.check().0["verdict"]["restart"], "fail");
+}
+
+#[test]
+fn a_registrys_file_that_cannot_be_read_is_no_pass() {
+    let node = node();
+    node.append(CONFIG, &format!("[{CRI}.registry]\nconfig_path = '/etc/containerd/certs.d'\n"));
+    node.put("/etc/containerd/certs.d/README", "").check().quiet_but(&[]);
+    node.unreadable("/etc/containerd/certs.d/docker.io/hosts.toml");
+    node.check().is("runtime.config", "unknown");
+}
+
+#[test]
+fn a_data_directory_may_begin_like_one_of_the_kernels() {
+    let node = node();
+    node.put("/sysdata/other", "").replace(CONFIG, "= 2\n", "= 2\nroot = '/sysdata/containerd'\n");
+    node.check().quiet_but(&[]);
+}

@@ -80,4 +80,7 @@ fn k3s_makes_the_config_of_a_template() {
     with(TEMPLATE, "root = {{ .Root }}\n").is("runtime.config", "unknown");
     with("/etc/rancher/k3s/registries.yaml", "configs: {password: canary\n")
         .has(FAILS, "not parse");
+    let mirror = |endpoint| format!("mirrors:\n  docker.io:\n    endpoint: {endpoint}\n");
+    with("/etc/rancher/k3s/registries.yaml", &mirror("https://canary")).has(FAILS, "a list");
+    with("/etc/rancher/k3s/registries.yaml", &mirror("[https://a]")).quiet_but(&[]);
 }

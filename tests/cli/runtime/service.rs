@@ -79,7 +79,11 @@ fn a_proxy_must_spare_the_api_server() {
     };
     let of_kubelet = "/etc/systemd/system/kubelet.service.d/a.conf";
     only(node().put(of_kubelet, proxy("localhost")), "net.proxy warn restart", "api.example.test");
-    only(node().put(DROP_IN, proxy("10.*")), "net.proxy warn restart", "10.96.0.1");
+    let node_with_proxy = node();
+    node_with_proxy.put(DROP_IN, proxy("10.*")).check().quiet_but(&[]);
+    install(&node_with_proxy, "/opt/cni/bin", "calico");
+    node_with_proxy.replace(NETWORK, "portmap", "calico");
+    only(&node_with_proxy, "net.proxy warn restart", "10.96.0.1");
     let spared = proxy(".example.test,10.96.0.0/12");
     node().put(of_kubelet, &spared).put(DROP_IN, &spared).check().quiet_but(&[]);
 }

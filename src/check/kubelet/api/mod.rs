@@ -49,19 +49,20 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let client = kubelet.client.get()?;
     let Url { host, port, .. } = &client.server.value;
     let proxy = facts.proxy.known().and_then(|proxy| proxy.kubelet.as_ref());
+    let subject =
+        Subject { kubelet, client, now: facts.now, renew: &renewal(facts, kubelet)?, config };
     // That nodevet finds no direct way says nothing of the kubelet's.
     if client.proxy.is_none()
         && client.server.value.is_tls()
         && proxy.is_some_and(|proxy| !proxy.spares(host, *port))
         && api.contact.known().is_some_and(|contact| contact.handshake.is_none())
     {
-        return Err(Gap::blocked(
-            "net.proxy",
-            "the kubelet goes through a proxy that nodevet does not use",
-        ));
+        let own = subject.server_is_distrusted(None).or_else(|| subject.ca_ends(None));
+        let message =
+            "the kubelet reaches its API server through a proxy that nodevet does not use";
+        let unseen = Finding::unknown(When::Now, message);
+        return Ok(own.into_iter().chain(subject.after_boot(api)).chain([unseen]).collect());
     }
-    let subject =
-        Subject { kubelet, client, now: facts.now, renew: &renewal(facts, kubelet)?, config };
     subject.judge(api)
 }
 

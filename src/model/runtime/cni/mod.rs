@@ -70,6 +70,14 @@ impl Network {
         Ok(network.refusal().map_or(Ok(network), Err))
     }
 
+    /// The others do their work on the node, or leave the rest to an agent there.
+    pub fn may_call_api(&self) -> bool {
+        const LOCAL: [&str; 6] =
+            ["flannel", "loopback", "aws-cni", "egress-cni", "cilium-cni", "azure-vnet"];
+        let mut kinds = self.plugins.iter().filter_map(|plugin| text(plugin, "type"));
+        kinds.any(|kind| !plugin::is_reference(kind) && !LOCAL.contains(&kind))
+    }
+
     pub fn name(&self) -> Option<&str> {
         text(&self.tree, "name")
     }

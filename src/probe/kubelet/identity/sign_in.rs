@@ -27,13 +27,14 @@ const PATH: [&str; 6] =
 
 pub struct Access {
     pub joined: bool,
+    pub has_bootstrap: bool,
     pub client: Result<Client, Gap>,
     pub certificate: Result<Certificate, Gap>,
 }
 
 impl From<Gap> for Access {
     fn from(gap: Gap) -> Self {
-        Self { joined: true, client: Err(gap.clone()), certificate: Err(gap) }
+        Self { joined: true, has_bootstrap: false, client: Err(gap.clone()), certificate: Err(gap) }
     }
 }
 
@@ -46,6 +47,7 @@ pub fn by_launcher(root: &Root, path: &str) -> Access {
     let file = root.read_optional(path, Format::Certificate).map_err(Gap::from);
     Access {
         joined: !matches!(file, Ok(None)),
+        has_bootstrap: false,
         client: Err(Gap::skip("the kubelet's launcher leads it to its API server")),
         certificate: file.and_then(|it| Ok(pair::of_file(root, &it.ok_or_else(not_joined)?, None))),
     }
@@ -82,7 +84,7 @@ pub fn at_start(
         Err(_) if this.can_bootstrap() => this.by_bootstrap(),
         Err(fault) => Err(this.report(fault, "kubeconfig", kubeconfig)),
     };
-    Access { joined, ..access.unwrap_or_else(Access::from) }
+    Access { joined, has_bootstrap: this.bootstrap_loads(), ..access.unwrap_or_else(Access::from) }
 }
 
 struct SignIn<'a, 'b> {
@@ -105,6 +107,11 @@ impl SignIn<'_, '_> {
 
     fn can_bootstrap(&self) -> bool {
         self.bootstrap.as_ref().is_some_and(|it| self.start.root.exists(&it.value) != Ok(false))
+    }
+
+    fn bootstrap_loads(&self) -> bool {
+        let load = |path| kubeconfig::load(self.start.root, path, Watch::Wake, self.loader());
+        self.bootstrap.as_ref().is_some_and(|file| load(&file.value).is_ok())
     }
 
     /// With no valid certificate in its kubeconfig, it turns to a file that is not there.
@@ -155,7 +162,12 @@ impl SignIn<'_, '_> {
         let loaded = loaded.map_err(|fault| self.report(fault, "bootstrap kubeconfig", &file))?;
         let certificate = self.in_store()?.ok_or_else(not_joined)?;
         let client = Client { credential: Credential::Certificate, proxy: None, ..loaded.client };
-        Ok(Access { joined: true, client: Ok(client), certificate: Ok(certificate) })
+        Ok(Access {
+            joined: true,
+            has_bootstrap: false,
+            client: Ok(client),
+            certificate: Ok(certificate),
+        })
     }
 
     fn with(&mut self, loaded: Loaded) -> Result<Access, Gap> {
@@ -189,7 +201,12 @@ impl SignIn<'_, '_> {
             Some(Err(it)) if it.error.is_fault() => {
                 let certificate = Ok(it.certificate());
                 client.credential = Credential::Certificate;
-                return Ok(Access { joined: true, client: Ok(client), certificate });
+                return Ok(Access {
+                    joined: true,
+                    has_bootstrap: false,
+                    client: Ok(client),
+                    certificate,
+                });
             }
             Some(Err(it)) => Err(it.error.into()),
         };
@@ -204,7 +221,7 @@ impl SignIn<'_, '_> {
             let needed = if self.would_miss_bootstrap() { named.ok() } else { None };
             Ok(Certificate { needed_at_start: needed.map(Box::new), ..stored })
         });
-        Ok(Access { joined: true, client: Ok(client), certificate })
+        Ok(Access { joined: true, has_bootstrap: false, client: Ok(client), certificate })
     }
 
     /// It writes the kubeconfig in the seconds before it gets its first certificate.

@@ -173,7 +173,7 @@ impl Node<'_> {
             let place_is = |what| Ok(Some(format!("cannot be made: {} is {what}", shown(place))));
             match self.root.metadata(place) {
                 Ok(meta) if !meta.is_dir() => return place_is("no directory"),
-                Ok(_) if place.starts_with("/proc") || place.starts_with("/sys") => {
+                Ok(_) if ["/proc", "/sys"].iter().any(|top| Path::new(place).starts_with(top)) => {
                     return place_is("the kernel's");
                 }
                 Ok(_) => break,
