@@ -41,6 +41,7 @@ try_offline() {
 try_forecast_then_machine() {
   try restarts differential/restarts.py
   try reboots differential/reboots.py
+  try health differential/health.py --batch 2 --jobs 1
   if passed machine-build; then try_cases machine --jobs 1; fi
 }
 

@@ -38,7 +38,7 @@ impl<'a> Handler<'a> {
         }
         let name = settings.string(&["cri", "containerd", "default_runtime_name"]);
         // In 1.x a `runtimes` table takes the place of the built-in one, which holds runc.
-        let replaced_at = settings.get(&RUNTIMES).filter(|_| !config.build.is_2());
+        let replaced_at = if config.build.is_2() { None } else { settings.get(&RUNTIMES) };
         let wanted = name.as_ref().map_or("runc", |name| &name.value);
         let names = settings.names(&RUNTIMES);
         let origin = name.as_ref().map(|name| &name.origin).or(replaced_at.map(|at| &at.origin));
@@ -168,7 +168,8 @@ impl<'a> Handler<'a> {
         {
             return setup.faults.push(refuse("is a path, for which the options are not runc's"));
         }
-        let path = self.text(&["runtime_path"]).filter(|_| self.config.build.since(1, 7, 0));
+        let path =
+            if self.config.build.since(1, 7, 0) { self.text(&["runtime_path"]) } else { None };
         let program = match kind.value.rsplit('.').collect::<Vec<_>>()[..] {
             _ if kind.value == LINUX_V1 => "containerd-shim".to_owned(),
             _ if kind.value.starts_with('/') => kind.value.clone(),

@@ -17,7 +17,7 @@ pub struct Runtime {
 
 impl Runtime {
     /// `None` if it does not serve CRI.
-    pub async fn greet(channel: Channel) -> anyhow::Result<Option<Self>> {
+    pub async fn handshake(channel: Channel) -> anyhow::Result<Option<Self>> {
         for api in ["runtime.v1", "runtime.v1alpha2"] {
             if let Some(version) =
                 channel.call(&format!("{api}.RuntimeService/Version"), ()).await?

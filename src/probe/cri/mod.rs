@@ -155,7 +155,7 @@ async fn ask(
     };
     let unknown =
         |error: anyhow::Error| Gap::unknown(format!("cannot ask the runtime on {socket}: {error}"));
-    let Some(runtime) = ask::Runtime::greet(channel).await.map_err(unknown)? else {
+    let Some(runtime) = ask::Runtime::handshake(channel).await.map_err(unknown)? else {
         return Ok(State::NoCri);
     };
     let answers = runtime.answers().await.map_err(unknown)?;

@@ -21,7 +21,7 @@ const SOUND: Duration = Duration::from_secs(600);
 /// Longer than the `RestartSec=` of any platform, and than a stop and a start by hand.
 const GAP: Duration = Duration::from_secs(15);
 /// For a boot, and for a start that systemd has queued.
-const PATIENCE: Duration = Duration::from_secs(300);
+const BOOT: Duration = Duration::from_secs(300);
 
 /// What the daemon has seen.
 #[derive(Clone, Default)]
@@ -69,7 +69,7 @@ pub async fn life(context: &Context, kubelet: &Kubelet, history: &mut History) -
         }
     };
     history.asked = pid.zip(unit.clone());
-    let is_booting = context.daemon && booted.is_some_and(|booted| age(booted) < PATIENCE);
+    let is_booting = context.daemon && booted.is_some_and(|booted| age(booted) < BOOT);
     Life { started, ..history.judge(Look { process, unit, is_booting }, context.daemon) }
 }
 
@@ -94,7 +94,7 @@ impl History {
         let is_starting = match (process, &unit) {
             (Some((_, age)), _) => age < STEADY,
             (None, None) => down_for < GAP,
-            (None, Some(unit)) if unit.has_job => down_for < PATIENCE,
+            (None, Some(unit)) if unit.has_job => down_for < BOOT,
             (None, Some(unit)) if unit.active == "failed" => false,
             (None, Some(unit)) => unit.unchanged_for.map_or(is_booting, |time| time < GAP),
         };

@@ -69,7 +69,10 @@ fn node_name(
     }
     // The name that the provider chose before is the best guess, short of a configured one.
     let certified = kubelet.certified_name.known().cloned().flatten();
-    let name = certified.filter(|_| source == NameSource::Hostname).unwrap_or(name);
+    let name = match certified {
+        Some(certified) if source == NameSource::Hostname => certified,
+        _ => name,
+    };
     Ok(NodeName { name, source: NameSource::Cloud })
 }
 

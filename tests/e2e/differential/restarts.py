@@ -112,7 +112,8 @@ class Node:
             raise RuntimeError(f"the unedited kubelet of {self.name} does not start: {said}")
 
     def check(self, only: str) -> dict[str, Any]:
-        answer = self.lab("run", "nodevet", "--check", "--format=json", f"--only={only}")
+        # The node has no API server, and the question is only whether the kubelet starts.
+        answer = self.lab("run", "nodevet", "--check", "--format=json", f"--only={only}", "--skip=kubelet.api")
         report: dict[str, Any] = json.loads(answer.stdout)
         return report
 

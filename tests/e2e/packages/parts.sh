@@ -100,7 +100,7 @@ try_role() {
   install_role 2 "$config" -e nodevet_config_mode=0600
   inside 'stat -c %a /etc/nodevet/config.toml | grep -x 600'
 
-  inside kubelet_only
+  inside cluster
   gate
   inside 'extra_args "--no-such-flag{{7*7}}"'
   fails_with 'the verdict is fail' gate | tee "$work/refusal"

@@ -81,7 +81,9 @@ pub fn load(root: &Root, path: &str, watch: Watch, loader: Loader) -> Result<Loa
     let Cluster { server, server_name, proxy, .. } = in_use.cluster.clone();
     let mut written = pair::written(root, &file);
     let trust = trust(root, &file, &in_use.cluster, &mut written)?;
-    if let Some(token) = in_use.user.token_file.as_ref().filter(|_| server.value.is_tls()) {
+    if server.value.is_tls()
+        && let Some(token) = &in_use.user.token_file
+    {
         let path = beside(path, &token.value);
         let problem = match root.metadata(&path) {
             Ok(meta) if meta.len() == 0 && !loader.has_rotated => Some("is empty"),

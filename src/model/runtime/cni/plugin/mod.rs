@@ -66,7 +66,9 @@ impl Plugin<'_> {
             let fault = Fault { code: "cni-iptables", ..fault };
             setup.needs.push(fault.unless(Thing::AnyProgram(&["iptables", "nft"])));
         }
-        if let Some(master) = text(self.node, "master").filter(|_| MAIN[2..].contains(&kind)) {
+        if MAIN[2..].contains(&kind)
+            && let Some(master) = text(self.node, "master")
+        {
             let name = format!("the interface `{}`", shown(master));
             let fault = self.fault("master", name, "Name an interface of this node.");
             setup.needs.push(fault.unless(Thing::Interface(master.to_owned())));
