@@ -13,6 +13,7 @@ mod cri;
 mod disk;
 pub mod dns;
 mod expect;
+mod file_times;
 mod health;
 mod host;
 mod http;

@@ -3,21 +3,20 @@
 use std::{
     collections::BTreeMap,
     hash::{DefaultHasher, Hash, Hasher},
-    os::unix::fs::MetadataExt,
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::{SystemTime, UNIX_EPOCH},
 };
 
 use super::process::Process;
 use crate::{
     facts::kubelet::Kubelet,
     model::{Gap, Version, path::beside},
-    probe::systemd::StartContext,
+    probe::{
+        file_times::{SLACK, changed_at, is_after_start},
+        systemd::StartContext,
+    },
     root::Watch,
     syntax::yaml::{self, Node, Value},
 };
-
-/// The start of a process is known to a tick, and the kubelet takes longer to open a file.
-const SLACK: Duration = Duration::from_millis(30);
 
 /// What the files meant while they were still as the process had read them. Only a daemon can know.
 #[derive(Clone, Default)]
@@ -59,11 +58,11 @@ impl AtStart {
         // `touch`, a new label and ostree's hard links do not.
         let is_newer = |path: &String| {
             let Ok(meta) = start.root.link_metadata(path) else { return false };
-            let changed = UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32);
+            let changed = changed_at(&meta);
             let directory =
                 start.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
-            is_after_start(changed, process)
-                && (meta.created().is_ok_and(|born| is_after_start(born, process))
+            is_after_start(changed, process.started)
+                && (meta.created().is_ok_and(|born| is_after_start(born, process.started))
                     || directory.is_none_or(|time| time + SLACK >= changed))
         };
         if resolved.links.iter().chain([&resolved.path]).any(is_newer) {
@@ -77,11 +76,6 @@ impl AtStart {
     }
 }
 
-/// A time that is yet to come only shows that the clock was set back.
-fn is_after_start(time: SystemTime, process: &Process) -> bool {
-    time > process.started + SLACK && time <= SystemTime::now()
-}
-
 pub fn since(
     start: &StartContext,
     process: &Process,
@@ -93,7 +87,7 @@ pub fn since(
     let mut changed = start.inputs.clone();
     changed.retain(|path| {
         let Some(modified) = modified(start, path) else { return false };
-        let is_newer = is_after_start(modified, process);
+        let is_newer = is_after_start(modified, process.started);
         match &mut at_start {
             Some(at_start) => at_start.has_changed(start, path, modified, is_newer),
             None => is_newer,

@@ -9,16 +9,16 @@ mod programs;
 mod release;
 mod service;
 
-use std::{
-    os::unix::fs::MetadataExt,
-    time::{Duration, SystemTime, UNIX_EPOCH},
-};
-
 pub use embedded::socket as embedded_socket;
 pub use release::Cache;
 use service::Start;
 
-use super::{Context, runtime, systemd::units::Units};
+use super::{
+    Context,
+    file_times::{changed_at, is_after_start},
+    runtime,
+    systemd::units::Units,
+};
 use crate::{
     facts::{Facts, runtime::Runtime, runtime_config::RuntimeConfig},
     model::{
@@ -32,8 +32,6 @@ use crate::{
 
 /// Of one runtime's config.
 const MAX_FILES: usize = 256;
-/// The start of a process is known to a tick, and a runtime takes longer to open a file.
-const SLACK: Duration = Duration::from_millis(30);
 
 pub async fn probe(
     context: &Context,
@@ -217,8 +215,7 @@ impl Files<'_> {
         let directories = Vec::from_iter(self.paths.iter().map(|path| beside(path, ".")));
         self.paths.iter().chain(&directories).chain(&start.inputs).any(|path| {
             let Ok(meta) = self.root.metadata(path) else { return false };
-            let changed = UNIX_EPOCH + Duration::new(meta.ctime() as u64, meta.ctime_nsec() as u32);
-            changed > process.started + SLACK && changed <= SystemTime::now()
+            is_after_start(changed_at(&meta), process.started)
         })
     }
 }
