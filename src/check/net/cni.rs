@@ -23,8 +23,8 @@ not, and CRI-O and Docker the first that loads. Each plugin that it names must b
 where the runtime looks. For the CNI project's own plugins it also judges the settings: types,
 subnets, routes, the order of the chain, and the address that the bridge has now.
 
-A copy of a node may leave out the config and the plugins. So may a node that has no part of a
-pod network yet.
+A copy of a node may leave out the config and the plugins. A node that has not joined
+may lack them too.
 
 ## Why it matters
 With no config the node is NotReady. With a wrong one or a missing plugin it stays Ready, and each
