@@ -1,5 +1,6 @@
 //! Pure functions from facts to findings: one file per check, with its explanation.
 
+mod boot;
 mod cloud;
 mod cluster;
 mod control_plane;
@@ -8,6 +9,7 @@ mod drift;
 mod expect;
 mod finding;
 mod hostname;
+mod kernel;
 mod kubelet;
 mod net;
 mod nm;
@@ -65,6 +67,8 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
         kubelet::CHECKS,
         runtime::CHECKS,
         net::CHECKS,
+        boot::CHECKS,
+        kernel::CHECKS,
         node::CHECKS,
         control_plane::CHECKS,
         cloud::CHECKS,

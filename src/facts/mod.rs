@@ -2,6 +2,10 @@
 
 pub mod addresses;
 pub mod api;
+pub mod boot_entry;
+pub mod boot_resolver;
+pub mod boot_scripts;
+pub mod boot_units;
 pub mod certificates;
 pub mod cloud;
 pub mod cluster;
@@ -12,11 +16,15 @@ mod derived;
 pub mod disk;
 pub mod dns;
 pub mod drift;
+pub mod firewall;
 pub mod health;
 pub mod host;
 pub mod installation;
 pub mod kubelet;
 pub mod kubelet_state;
+pub mod modules;
+pub mod mounts;
+pub mod net_config;
 pub mod node_group;
 mod probed;
 pub mod proxy;
@@ -24,6 +32,7 @@ pub mod runtime;
 pub mod runtime_config;
 pub mod static_pods;
 pub mod swap;
+pub mod sysctl;
 mod when;
 
 use std::{
@@ -72,6 +81,15 @@ pub struct Facts {
     pub static_pods: Probed<static_pods::StaticPods>,
     pub certificates: Probed<certificates::Certificates>,
     pub addresses: Probed<addresses::Addresses>,
+    pub boot_scripts: Probed<boot_scripts::BootScripts>,
+    pub boot_entry: Probed<boot_entry::BootEntry>,
+    pub boot_units: Probed<boot_units::BootUnits>,
+    pub mounts: Probed<mounts::Mounts>,
+    pub modules: Probed<modules::Modules>,
+    pub sysctl: Probed<sysctl::Sysctl>,
+    pub net_config: Probed<net_config::NetConfig>,
+    pub boot_resolver: Probed<boot_resolver::BootResolver>,
+    pub firewall: Probed<firewall::Firewall>,
     pub drift: Probed<drift::Drift>,
     /// The outcome of each `[[expect]]` rule, by its name.
     pub expectations: Probed<BTreeMap<String, Fact<drift::Expectation>>>,
@@ -121,6 +139,15 @@ pub enum Topic {
     StaticPods,
     Certificates,
     Addresses,
+    BootScripts,
+    BootEntry,
+    BootUnits,
+    Mounts,
+    Modules,
+    Sysctl,
+    NetConfig,
+    BootResolver,
+    Firewall,
     Drift,
     Expect,
 }
@@ -160,6 +187,15 @@ impl Topic {
             StaticPods => (Files, &[Kubelet]),
             Certificates | ControlPlane => (Files, &[StaticPods]),
             Addresses => (Files, &[StaticPods, Host]),
+            BootScripts => (Files, &[Platform]),
+            BootEntry => (Files, &[Platform]),
+            BootUnits => (Files, &[BootEntry, BootScripts, Cni]),
+            Mounts => (Files, &[BootEntry, BootScripts, Cni, StaticPods]),
+            Modules => (Files, &[BootEntry, BootScripts, Cni]),
+            Sysctl => (Files, &[Modules]),
+            NetConfig => (Files, &[BootEntry, BootScripts, Cni, Host, Nm]),
+            BootResolver => (Files, &[NetConfig]),
+            Firewall => (Files, &[BootScripts, Cni]),
             Drift | Expect => (Probes, &[]),
         }
     }
@@ -225,6 +261,15 @@ impl Facts {
             static_pods: self.static_pods.shown_if(has(Topic::StaticPods)),
             certificates: self.certificates.shown_if(has(Topic::Certificates)),
             addresses: self.addresses.shown_if(has(Topic::Addresses)),
+            boot_scripts: self.boot_scripts.shown_if(has(Topic::BootScripts)),
+            boot_entry: self.boot_entry.shown_if(has(Topic::BootEntry)),
+            boot_units: self.boot_units.shown_if(has(Topic::BootUnits)),
+            mounts: self.mounts.shown_if(has(Topic::Mounts)),
+            modules: self.modules.shown_if(has(Topic::Modules)),
+            sysctl: self.sysctl.shown_if(has(Topic::Sysctl)),
+            net_config: self.net_config.shown_if(has(Topic::NetConfig)),
+            boot_resolver: self.boot_resolver.shown_if(has(Topic::BootResolver)),
+            firewall: self.firewall.shown_if(has(Topic::Firewall)),
             drift: self.drift.shown_if(has(Topic::Drift)),
             expectations: self.expectations.shown_if(has(Topic::Expect)),
             probes: BTreeMap::new(),

@@ -3,6 +3,10 @@
 
 mod addresses;
 mod api;
+mod boot_entry;
+mod boot_resolver;
+mod boot_scripts;
+mod boot_units;
 mod certificates;
 mod cloud;
 pub mod cluster;
@@ -14,12 +18,16 @@ mod disk;
 pub mod dns;
 mod expect;
 mod file_times;
+mod firewall;
 mod health;
 mod host;
 mod http;
 mod installation;
 mod kubelet;
 mod kubelet_state;
+mod modules;
+mod mounts;
+mod net_config;
 mod nm;
 mod node_group;
 mod os;
@@ -32,6 +40,7 @@ mod runtime_config;
 mod sosreport;
 mod static_pods;
 mod swap;
+mod sysctl;
 mod systemd;
 
 use std::collections::BTreeSet;
@@ -118,6 +127,25 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
         run.files(StaticPods, |f| &mut f.static_pods, "the static pods", static_pods::read),
         run.files(Certificates, |f| &mut f.certificates, "the certificates", certificates::read),
         run.files(Addresses, |f| &mut f.addresses, "the host's leases", addresses::read),
+        run.files(
+            BootScripts,
+            |f| &mut f.boot_scripts,
+            "the scripts that run at boot",
+            boot_scripts::read
+        ),
+        run.files(BootEntry, |f| &mut f.boot_entry, "the boot loader's files", boot_entry::read),
+        run.files(BootUnits, |f| &mut f.boot_units, "the boot's units", boot_units::read),
+        run.files(Mounts, |f| &mut f.mounts, "the mounts", mounts::read),
+        run.files(Modules, |f| &mut f.modules, "the kernel's modules", modules::read),
+        run.files(Sysctl, |f| &mut f.sysctl, "the kernel's settings", sysctl::read),
+        run.files(NetConfig, |f| &mut f.net_config, "the network config", net_config::read),
+        run.files(
+            BootResolver,
+            |f| &mut f.boot_resolver,
+            "the resolver's config",
+            boot_resolver::read
+        ),
+        run.files(Firewall, |f| &mut f.firewall, "the firewall's config", firewall::read),
         run.probe(Storage, |f| &mut f.storage, async |c, _| cluster::storage(c, storage).await),
     );
     // A rule may name any fact, and reads a file as the other probes did.

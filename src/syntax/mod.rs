@@ -11,6 +11,7 @@ pub mod hostname;
 pub mod hosts;
 pub mod keyfile;
 pub mod kubeconfig;
+pub mod mountinfo;
 pub mod nsswitch;
 mod origin;
 pub mod resolv_conf;

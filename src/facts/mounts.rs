@@ -1,0 +1,6 @@
+//! What is mounted now, and after the next boot.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Mounts {}

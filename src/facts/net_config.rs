@@ -1,0 +1,6 @@
+//! The addresses and routes that the next boot gives.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NetConfig {}

@@ -1,0 +1,6 @@
+//! The kernel's settings, now and after the next boot.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Sysctl {}
