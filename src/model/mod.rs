@@ -10,6 +10,7 @@ pub mod kubeconfig;
 pub mod kubelet;
 pub mod kubelet_state;
 pub mod names;
+pub mod net;
 pub mod nm;
 pub mod path;
 pub mod runtime;
