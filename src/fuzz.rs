@@ -121,7 +121,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         "meaning" => meaning(bytes),
         "nsswitch" => keep(nsswitch::parse(text)),
         "resolv_conf" => keep(resolv_conf::parse(text)),
-        "script" => keep(script::parse(text)),
+        "script" => keep((script::parse(text), script::skim(text))),
         "secret" => keep((secret::scrub(text), secret::scrub_url(text))),
         "shell" => keep(shell::parse(text)),
         "toml" => keep(crate::syntax::toml::parse(bytes)),

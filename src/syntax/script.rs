@@ -1,5 +1,4 @@
-//! The part of the shell's language that a wrapper around one program needs: simple commands,
-//! quotes and plain variables.
+//! The simple commands of a shell script, with their quotes and plain variables.
 
 use super::envfile::is_variable_name;
 
@@ -19,6 +18,50 @@ pub enum Part {
     },
     /// Only running it would tell: `$(hostname)`, `${A:-b}`.
     Opaque,
+}
+
+impl Word {
+    /// Without its quotes, and with `$NAME` for a variable.
+    pub fn text(&self) -> String {
+        let text = |part: &Part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Variable { name, .. } => format!("${name}"),
+            Part::Opaque => "$?".to_owned(),
+        };
+        self.parts.iter().map(text).collect()
+    }
+}
+
+/// Every command that any script may run, up to a quote that is never closed. The file of a
+/// redirection counts as a word, and the lines of a here-document as nothing.
+pub fn skim(text: &str) -> Vec<Vec<Word>> {
+    let mut input = Input { rest: text, line: 1 };
+    let (mut commands, mut words, mut document_end) = (Vec::new(), Vec::new(), None);
+    while let Some(c) = input.peek() {
+        match c {
+            '#' => input.rest = input.rest.trim_start_matches(|c| c != '\n'),
+            '\\' if input.rest.starts_with("\\\n") => drop(input.until('\n')),
+            '<' if input.rest.starts_with("<<") && !input.rest.starts_with("<<<") => {
+                input.rest = input.rest.trim_start_matches(['<', '-', ' ']);
+                document_end = input.word().map(|word| word.text());
+            }
+            '<' | '>' => input.rest = input.rest.trim_start_matches(['<', '>', '&']),
+            ' ' | '\t' => drop(input.next()),
+            '\n' | ';' | '&' | '|' | '(' | ')' => {
+                input.next();
+                commands.extend((!words.is_empty()).then(|| std::mem::take(&mut words)));
+                if let Some(end) = document_end.take_if(|_| c == '\n') {
+                    while input.until('\n').is_some_and(|line| line.trim() != end) {}
+                }
+            }
+            _ => match input.word() {
+                Some(word) => words.push(word),
+                None => break,
+            },
+        }
+    }
+    commands.extend((!words.is_empty()).then_some(words));
+    commands
 }
 
 /// The words of each command, without redirections. `None` for what goes beyond that: a subshell,
@@ -140,6 +183,16 @@ mod tests {
         assert_eq!((exec.len(), exec[2].line), (4, 3));
         assert_eq!(exec[2].parts[..2], [Part::Text("a b".into()), variable]);
         assert_eq!(exec[3].parts, [Part::Opaque]);
+    }
+
+    #[test]
+    fn skims_past_functions_and_documents() {
+        let text = "f() {\n  cat <<-'END' >/a\n  it's\n\tEND\n}\n(echo $B >>/c)\nd 'e";
+        let words = |command: &Vec<Word>| command.iter().map(Word::text).collect::<Vec<_>>();
+        let commands = skim(text);
+        let lines: Vec<_> = commands.iter().map(|command| words(command).join(" ")).collect();
+        assert_eq!(lines, ["f", "{", "cat /a", "}", "echo $B /c", "d"]);
+        assert_eq!(commands[4][0].line, 6);
     }
 
     #[test]

@@ -123,18 +123,23 @@ impl<'a> Units<'a> {
         Ok(names.iter().filter(pulls).map(|name| format!("{directory}/{name}")).collect())
     }
 
-    /// Whether the `[Unit]` section of an enabled unit starts this one. It reads them all.
-    pub fn is_pulled_in(&self, name: &str) -> Result<bool, Gap> {
-        let quiet = Units { root: &self.root.fresh(), directories: self.directories.clone() };
+    /// The usual default target, and the units that `systemctl enable` has linked.
+    pub fn enabled(&self) -> Result<Vec<String>, Gap> {
         let mut enabled = vec!["multi-user.target".to_owned()];
         for wants in self.dependency_directories(ADMIN)? {
             enabled.extend(self.root.list(&wants, "", Watch::No)?);
         }
+        Ok(enabled)
+    }
+
+    /// Whether the `[Unit]` section of an enabled unit starts this one. It reads them all.
+    pub fn is_pulled_in(&self, name: &str) -> Result<bool, Gap> {
+        let quiet = Units { root: &self.root.fresh(), directories: self.directories.clone() };
         let pulls = |entry: &unit::Entry| {
             ["Wants", "Requires", "BindsTo", "Upholds"].contains(&entry.key.as_str())
                 && entry.value.split_ascii_whitespace().any(|wanted| wanted == name)
         };
-        for other in enabled {
+        for other in self.enabled()? {
             let drop_ins = quiet.drop_ins(std::slice::from_ref(&other), LATEST)?;
             for path in self.path(&other)?.into_iter().chain(drop_ins) {
                 let Ok(file) = self.root.read(&path, Watch::No) else { continue };
