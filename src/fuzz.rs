@@ -4,7 +4,10 @@ use std::{hint::black_box, io, os::unix::fs::FileExt, sync::LazyLock};
 
 use crate::{
     inventory::locate,
-    model::kubelet::{CommandLine, ConfigFile, Settings, go},
+    model::{
+        Gap, boot,
+        kubelet::{CommandLine, ConfigFile, Settings, go},
+    },
     probe::elf_version,
     settings,
     syntax::*,
@@ -26,6 +29,32 @@ impl FileExt for InMemory<'_> {
 
     fn write_at(&self, _: &[u8], _: u64) -> io::Result<usize> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+fn boot_image(bytes: &[u8]) {
+    let (file, size) = (InMemory(bytes), bytes.len() as u64);
+    keep((crate::probe::kernel_image(&file, size), crate::probe::initrd(&file, size)));
+}
+
+/// A disk on which every file has this text.
+struct OneFile<'a>(&'a str);
+
+impl boot::grub::Disk for OneFile<'_> {
+    fn locate(&self, path: &str) -> Result<String, Gap> {
+        Ok(path.into())
+    }
+
+    fn stat(&self, path: &str) -> Result<Option<boot::grub::Stat>, Gap> {
+        Ok(Some(boot::grub::Stat { is_directory: false, size: path.len() as u64 % 2 }))
+    }
+
+    fn read(&self, _: &str) -> Result<Option<String>, Gap> {
+        Ok(Some(self.0.into()))
+    }
+
+    fn entries(&self, _: &str) -> Result<Vec<String>, Gap> {
+        Ok(vec!["a-1.conf".into()])
     }
 }
 
@@ -105,13 +134,27 @@ pub fn feed(parser: &str, bytes: &[u8]) {
     let text = &*String::from_utf8_lossy(bytes);
     let systemd = SYSTEMD[bytes.len() % SYSTEMD.len()];
     match parser {
+        "bls" => keep((bls::parse(text), cmdline::words(text), cmdline::size(text))),
+        "boot_image" => boot_image(bytes),
         "elf" => keep(elf_version(&InMemory(bytes))),
         "envfile" => keep(envfile::parse(bytes, systemd)),
         "fstab" => keep(fstab::parse(text).iter().filter(|entry| entry.is_automatic()).count()),
         "gcfg" => keep(gcfg::parse(bytes)),
+        "grub" => {
+            keep((grub::environment(text), boot::grub::choose(&OneFile(text), "/grub.cfg", false)))
+        }
+        "gvariant" => {
+            let state = gvariant::Variant::dictionary(bytes);
+            keep(state.get("kargs").and_then(gvariant::Variant::strings));
+            keep(state.get("target").and_then(|target| target.get("name")?.string()));
+        }
         "hostname" => keep(hostname::parse(text, systemd)),
         "hosts" => keep(hosts::entries(text).filter(|entry| entry.has("node1")).count()),
         "inventory" => inventory(text),
+        "jinja" => keep(
+            jinja::body(text)
+                .map(|body| jinja::render(body, &serde_json::json!({"v1": {"a": "b"}}))),
+        ),
         "keyfile" => {
             for entry in keyfile::parse(text).iter().flat_map(|file| &file.entries) {
                 keep((entry.string(), entry.list(';'), entry.boolean()));

@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use super::names::{domain_of, first_label};
-use crate::syntax::{Located, Origin};
+use crate::syntax::{Located, Origin, hostname};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct CloudInit {
@@ -58,13 +58,13 @@ impl CloudInit {
 
         let sets = self.first_boot || named.iter().any(|name| name.is_some());
         if sets && self.last_set.as_ref().is_none_or(|last| (&last.0, &last.1) != (&short, &long)) {
-            return Some(Rename { name: name.clone(), kernel: name.clone(), origin });
+            return Some(Rename { name: cut(name), kernel: cut(name), origin });
         }
         let current = if self.reads_kernel { Some(kernel) } else { static_name };
         let is_its_own = |current| self.previous.as_deref() == Some(current) && current != name;
         (self.updates && current.is_none_or(is_its_own)).then(|| Rename {
-            name: name.clone(),
-            kernel: short.clone(),
+            name: cut(name),
+            kernel: cut(&short),
             origin,
         })
     }
@@ -87,6 +87,12 @@ impl CloudInit {
         };
         (short.to_owned(), long.to_owned())
     }
+}
+
+/// cloud-init writes a name of any length, and systemd cuts it to what the kernel takes.
+fn cut(name: &str) -> String {
+    let cut = hostname::parse(name, hostname::RECENT).filter(|_| name.len() > hostname::MAX_LENGTH);
+    cut.map_or_else(|| name.to_owned(), |cut| cut.name)
 }
 
 #[cfg(test)]

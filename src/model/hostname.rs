@@ -13,6 +13,8 @@ pub struct Inputs {
     pub initrd: Option<Located<String>>,
     /// `None` where it leaves the hostname alone.
     pub cloud_init: Option<CloudInit>,
+    /// A command that cloud-init runs at every boot, with its name unless that is worked out.
+    pub script: Option<Located<Option<String>>>,
     /// A static `localhost` beats a name from the network, as it does from systemd 248.
     pub localhost_holds: bool,
     /// The name in a lease of systemd-networkd or dhclient. Read only where no name is static.
@@ -33,6 +35,8 @@ pub enum Source {
     Static(Origin),
     CommandLine(Origin),
     CloudInit(Origin),
+    /// `bootcmd`, or a per-boot script.
+    Script(Origin),
     Platform(String),
     Dhcp,
     Ptr,
@@ -60,6 +64,9 @@ pub struct NextBoot<'a> {
 /// Follows systemd's `hostname-setup.c` and NetworkManager's `nm-policy.c`.
 pub fn next_name(boot: &NextBoot) -> Result<NextName, Gap> {
     let (inputs, written) = (boot.inputs, boot.static_name);
+    if let Some(Located { value, origin }) = inputs.script.clone() {
+        return Ok(NextName { name: value, source: Source::Script(origin) });
+    }
     let mut fixed = written.map(|name| named(&name.value, Source::Static(name.origin.clone())));
     let given =
         |name: &Located<String>| named(&name.value, Source::CommandLine(name.origin.clone()));

@@ -1,5 +1,6 @@
 //! What a program makes of its input. Nothing here does I/O.
 
+pub mod boot;
 pub mod cloud_init;
 pub mod cloud_provider;
 pub mod containerd;

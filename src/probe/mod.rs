@@ -45,6 +45,8 @@ mod systemd;
 
 use std::collections::BTreeSet;
 
+#[cfg(feature = "fuzz")]
+pub use boot_entry::{initrd::read as initrd, kernel::read as kernel_image};
 pub use context::Context;
 #[cfg(test)]
 pub use http::mock;

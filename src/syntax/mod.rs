@@ -3,12 +3,17 @@
 //! Each parser follows the program that owns the format. Nothing here does I/O or imports from
 //! the rest of the crate, and no error quotes the text, which may hold a secret.
 
+pub mod bls;
+pub mod cmdline;
 pub mod envfile;
 mod format;
 pub mod fstab;
 pub mod gcfg;
+pub mod grub;
+pub mod gvariant;
 pub mod hostname;
 pub mod hosts;
+pub mod jinja;
 pub mod keyfile;
 pub mod kubeconfig;
 pub mod mountinfo;

@@ -3,6 +3,7 @@
 #[macro_use]
 mod snapshot;
 
+mod boot_kernel;
 mod cloud;
 mod command_line;
 mod contract;

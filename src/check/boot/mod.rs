@@ -1,3 +1,5 @@
+mod kernel;
+
 use super::Check;
 
-pub const CHECKS: &[Check] = &[];
+pub const CHECKS: &[Check] = &[kernel::CHECK];

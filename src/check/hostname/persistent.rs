@@ -23,10 +23,15 @@ pub const CHECK: Check = Check {
     explain: "\
 ## What it looks at
 The name that the host has now, against the one that the next boot gives it:
-from `/etc/hostname` as systemd reads it, the kernel's command line,
+from `/etc/hostname` as systemd reads it, the next kernel's command line,
 cloud-init's config and state, and then NetworkManager or a DHCP lease. It
 reads files and `uname`, asks DNS only where no name is static, and never
 wakes systemd-hostnamed.
+
+A name from cloud-init is cut to 64 characters. Plain variables in a Jinja
+template are filled from the instance's data; other expressions give `unknown`.
+`hostname` or `hostnamectl` in `bootcmd` or a per-boot script has the last word,
+and is a note where its name is worked out, or a condition may hold it back.
 
 It fails when the node's name would change with the hostname, and warns when
 the node's name is pinned or there is no kubelet. A name from DHCP passes; one
@@ -71,6 +76,10 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         )
         .at(&Origin::file(HOSTNAME)),
         Source::Dhcp => Finding::note("the name comes from DHCP"),
+        Source::Script(origin) => {
+            Finding::note("cloud-init runs this command at each boot, which names the host")
+                .at(&origin)
+        }
         Source::Platform(unit) => Finding::note(format!("{unit} names the host at each boot")),
         _ => return Ok(Vec::new()),
     };
@@ -86,6 +95,7 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
         Source::Static(origin) => (format!("that is the static name, in {HOSTNAME}"), origin),
         Source::CommandLine(origin) => ("the kernel's command line says so".into(), origin),
         Source::CloudInit(origin) => ("cloud-init sets that name".into(), origin),
+        Source::Script(origin) => ("cloud-init runs this command at each boot".into(), origin),
         Source::Dhcp => ("no name is static, and DHCP offers that one".into(), &file),
         Source::Ptr => ("no name is static, and a PTR record gives that one".into(), &file),
         Source::Platform(_) | Source::Nothing => {
@@ -108,6 +118,9 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
              overrides it), and run {}.",
             set_hostname(keep)
         ),
+        Source::Script(_) if keep != next => {
+            format!("Remove the command, and run {}.", set_hostname(keep))
+        }
         Source::CommandLine(_) if keep != next => format!(
             "Remove the name from the kernel's command line, and run {}.",
             set_hostname(keep)

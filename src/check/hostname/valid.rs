@@ -38,7 +38,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let written = host.static_name.known().and_then(Option::as_ref);
     if host.kernel_name.known().is_none()
         && let Ok(next) = facts.next_hostname()
-        && matches!(next.source, Source::CloudInit(_) | Source::Platform(_))
+        && matches!(next.source, Source::CloudInit(_) | Source::Script(_) | Source::Platform(_))
     {
         return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
     }

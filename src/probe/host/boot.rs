@@ -1,9 +1,9 @@
 //! What can name the host at boot, `/etc/hostname` and NetworkManager apart.
 
-use super::{COMMAND_LINE, Os, cloud_init, systemd_release};
+use super::{Os, cloud_init, joined, systemd_release};
 use crate::{
     model::{Gap, hostname::Inputs, names::is_placeholder},
-    probe::systemd::units::Units,
+    probe::{boot_entry, systemd::units::Units},
     root::{Root, Watch},
     syntax::{Located, Origin, hostname},
 };
@@ -20,21 +20,29 @@ const PLATFORM_UNITS: [&str; 7] = [
 ];
 
 pub fn read(root: &Root, os: &Os, static_name: Option<&str>) -> Result<Inputs, Gap> {
-    let file = root.read_optional(COMMAND_LINE, Watch::No)?;
-    let text = file.as_ref().map(|file| file.text()).unwrap_or_default();
-    let values = |key| text.split_ascii_whitespace().rev().filter_map(move |w| w.strip_prefix(key));
-    let valid = |name: &str| {
-        let name = name.trim_matches('"');
-        let read = hostname::parse(name, hostname::RECENT).filter(|read| read.name == name)?;
-        Some(Located { value: read.name, origin: Origin::file(COMMAND_LINE) })
+    let words = boot_entry::next_words(root)?;
+    let values = |key| {
+        words
+            .iter()
+            .rev()
+            .filter_map(move |word| Some((word.value.strip_prefix(key)?, &word.origin)))
     };
+    let valid = |name: &str, origin: &Origin| {
+        let read = hostname::parse(name, hostname::RECENT).filter(|read| read.name == name)?;
+        Some(Located { value: read.name, origin: origin.clone() })
+    };
+    let text = joined(&words);
     let mut inputs = Inputs {
-        command_line: match values("systemd.hostname=").next().and_then(valid) {
+        command_line: match values("systemd.hostname=")
+            .next()
+            .and_then(|(name, at)| valid(name, at))
+        {
             Some(name) if systemd_release(root) >= 246 => Some(name),
             _ => None,
         },
-        initrd: values("ip=").find_map(|value| valid(value.split(':').nth(4)?)),
+        initrd: values("ip=").find_map(|(value, at)| valid(value.split(':').nth(4)?, at)),
         cloud_init: cloud_init::read(root, os, &text)?,
+        script: cloud_init::scripted_name(root, &text)?,
         ..Inputs::default()
     };
     if static_name.is_none_or(is_placeholder) {

@@ -3,13 +3,17 @@
 
 use serde_json::Value as Json;
 
-use super::{COMMAND_LINE, Os};
+use super::{
+    COMMAND_LINE, Os,
+    cloud_scripts::{self, Naming},
+    joined,
+};
 use crate::{
     model::{Gap, cloud_init::CloudInit},
-    probe::systemd::units::Units,
+    probe::{boot_entry, systemd::units::Units},
     root::{Cause, File, Root, Watch},
     syntax::{
-        Format, Located, Origin,
+        Format, Located, Origin, jinja,
         yaml::{self, Node},
     },
 };
@@ -77,9 +81,24 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
     }))
 }
 
+/// The last command of `bootcmd` and the per-boot scripts that names the host. They run whatever
+/// `preserve_hostname` says.
+pub fn scripted_name(root: &Root, command_line: &str) -> Result<Option<Naming>, Gap> {
+    if !root.exists("/etc/cloud")?
+        || !will_run(root, command_line)?
+        || root.exists("/run/cloud-init/disabled")?
+    {
+        return Ok(None);
+    }
+    let config = ConfigLayers::read(root, None, command_line)?;
+    let bootcmd = config.entry("bootcmd").filter(|_| config.runs("bootcmd"));
+    let early = bootcmd.and_then(|(origin, list)| cloud_scripts::in_bootcmd(&origin.path, list));
+    Ok(cloud_scripts::in_per_boot(root)?.or(early))
+}
+
 /// Whether each boot writes `/etc/hosts` anew from a template: `cc_update_etc_hosts.py`.
 pub fn rewrites_hosts(root: &Root) -> Result<bool, Gap> {
-    let command_line = text(root, COMMAND_LINE)?.unwrap_or_default();
+    let command_line = joined(&boot_entry::next_words(root)?);
     if !root.exists("/etc/cloud")? || !will_run(root, &command_line)? {
         return Ok(false);
     }
@@ -160,12 +179,19 @@ impl ConfigLayers {
     fn read(root: &Root, seed: Option<&Seed>, command_line: &str) -> Result<Self, Gap> {
         let mut layers = Vec::new();
         let mut add = |path: String, watch, header: &str| -> Result<(), Gap> {
-            let Some(file) = optional(root, &path, watch)? else { return Ok(()) };
+            let Some(mut file) = optional(root, &path, watch)? else { return Ok(()) };
+            if let Some(template) = jinja::body(&file.text()) {
+                // A new instance has other data than the last one's.
+                let data = json(root, INSTANCE_DATA)?.filter(|_| seed.is_none());
+                let rendered = jinja::render(template, &data.unwrap_or_default());
+                file.bytes = format!("\n{rendered}").into();
+            }
             let text = file.text();
-            if text.starts_with(header)
+            if text.trim_start().starts_with(header)
                 && [
                     "hostname",
                     "fqdn",
+                    "bootcmd",
                     "datasource_list",
                     "distro",
                     "cloud_init_modules",
@@ -211,7 +237,7 @@ impl ConfigLayers {
     fn name(&self, key: &str) -> Result<Option<Located<String>>, Gap> {
         let Some((origin, node)) = self.entry(key) else { return Ok(None) };
         match node.as_str().filter(|name| !name.is_empty()) {
-            Some(name) if name.contains("{{") => {
+            Some(name) if name.contains("{{") || name.contains(jinja::UNKNOWN) => {
                 Err(Gap::unknown(format!("cloud-init's {key} at {origin} is a template")))
             }
             name => Ok(name.map(|name| Located { value: name.to_owned(), origin })),

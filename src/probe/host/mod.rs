@@ -2,6 +2,7 @@
 
 mod boot;
 mod cloud_init;
+mod cloud_scripts;
 pub(super) mod interfaces;
 mod resolver;
 
@@ -85,6 +86,10 @@ fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
         name.name = kernel_name(root).ok().filter(fits).unwrap_or(name.name.replace('?', "0"));
     }
     Ok(Some((Located { value: name.name, origin: file.origin(name.line) }, cleaned)))
+}
+
+fn joined(words: &[Located<String>]) -> String {
+    Vec::from_iter(words.iter().map(|word| word.value.as_str())).join(" ")
 }
 
 fn systemd_release(root: &Root) -> u32 {

@@ -90,3 +90,60 @@ fn a_drop_in_can_take_the_module_away() {
     node.check().has("hostname.persistent fail reboot", "to vm:");
     node.put(DROP_IN, "cloud_init_modules: [ssh]\n").check().is("hostname.persistent", "pass");
 }
+
+#[test]
+fn a_long_name_is_cut_to_what_the_kernel_takes() {
+    snapshot_findings!();
+    let (node, long) = (renamed(), format!("{}.example.test", "n".repeat(56)));
+    node.put(DROP_IN, format!("fqdn: {long}\nprefer_fqdn_over_hostname: true\n"));
+    node.check().has("hostname.persistent fail reboot", "n.example:");
+    node.put("/etc/hostname", &long[..64]).check().is("hostname.persistent", "pass");
+}
+
+#[test]
+fn a_template_is_filled_from_the_instances_data() {
+    snapshot_findings!();
+    let (node, header) = (renamed(), "## template: jinja\n");
+    node.put("/run/cloud-init/instance-data.json", r#"{"v1": {"region": "east"}}"#)
+        .put(DROP_IN, format!("{header}hostname: {{{{ v1.region }}}}-1\n"));
+    node.check().has(&format!("hostname.persistent fail reboot {DROP_IN}:2"), "to east-1");
+    for text in ["hostname: {{ region | upper }}\n", "{% if a %}\nhostname: b\n{% endif %}\n"] {
+        node.put(DROP_IN, format!("{header}{text}"));
+        node.check().has("hostname.persistent unknown reboot", "template");
+    }
+}
+
+#[test]
+fn bootcmd_names_the_host_whatever_is_preserved() {
+    snapshot_findings!();
+    let node = renamed();
+    let with = |command: &str| {
+        let text = format!("preserve_hostname: true\nbootcmd:\n- echo canary\n- {command}\n");
+        node.put(DROP_IN, text).check()
+    };
+    for command in ["hostname golden", "[hostnamectl, set-hostname, --static, golden]"] {
+        with(command).has(&format!("hostname.persistent fail reboot {DROP_IN}:4"), "to golden");
+    }
+    for command in [
+        "hostname -F /etc/hostname",
+        "hostname > name.txt",
+        "hostnamectl set-hostname --pretty golden",
+        "cloud-init-per once name hostname golden",
+        "test -e /a || hostname golden",
+        "hostnamectl hostname $(cat /a)",
+    ] {
+        with(command).is("hostname.persistent", "pass");
+    }
+}
+
+#[test]
+fn a_per_boot_script_runs_if_it_is_executable() {
+    snapshot_findings!();
+    let (node, script) = (renamed(), "/var/lib/cloud/scripts/per-boot/name");
+    node.put(script, "#!/bin/sh\nhostnamectl set-hostname golden\n");
+    node.check().is("hostname.persistent", "pass");
+    node.chmod(script, 0o755)
+        .check()
+        .has(&format!("hostname.persistent fail reboot {script}:2"), "golden");
+    node.unreadable(script).check().has("hostname.persistent unknown reboot", script);
+}
