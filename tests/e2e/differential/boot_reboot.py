@@ -102,11 +102,11 @@ class Watch:
         return f"a pod has {tries[-1]} in {len(tries)} tries" if self.machine.ask(self.edit.proof) else None
 
 
-def watch_step(machine: Machine, verb: str, evidence: Callable[[], str | None], pause: int) -> str | None:
+def watch_step(machine: Machine, evidence: Callable[[], str | None], pause: int, verb: str, *args: str) -> str | None:
     """Runs `vm VERB` until it succeeds, or until there is evidence that it never will."""
     with subprocess.Popen(
-        [VM, verb, machine.name],
-        env=PATIENT | {"VM_POLL": "4"},
+        [VM, verb, machine.name, *args],
+        env=PATIENT | {"VM_POLL": "4", "VM_SHIFT": "0"},
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -133,9 +133,9 @@ def watch_step(machine: Machine, verb: str, evidence: Callable[[], str | None], 
 def reboot(machine: Machine, edit: Edit) -> dict[str, Any]:
     machine.do("run", "sh", "-c", STILL_WORKS)
     watch = Watch(machine, edit)
-    if evidence := watch_step(machine, "reboot", watch.console, pause=4):
+    if evidence := watch_step(machine, watch.console, 4, "reboot", "--force"):
         return {"works": False, "step": "boot", "evidence": evidence}
-    if evidence := watch.services() or watch_step(machine, "works", watch.node, pause=25):
+    if evidence := watch.services() or watch_step(machine, watch.node, 25, "works"):
         outcome = {"works": False, "step": "node", "evidence": " ".join(evidence.split())[:700]}
         return outcome | ({"proof": machine.ask(edit.proof)[:400]} if edit.proof else {})
     return {"works": True}

@@ -37,8 +37,9 @@ def nodevet_opinion(report: Report, stock: Report) -> Opinion:
     return Opinion(report["verdict"]["reboot"], new("fail"), new("warn"))
 
 
-def peer_opinion(answer: dict[str, Any], stock: dict[str, Any]) -> Opinion:
-    if answer["exit"] not in (0, stock["exit"]):
+def peer_opinion(answer: dict[str, Any]) -> Opinion:
+    # The exit code alone will not do: systemd-analyze fails the stock machine, which has no manual pages.
+    if answer["exit"] and answer["lines"]:
         return Opinion("fail", answer["lines"], [])
     return Opinion("pass", [], answer["lines"])
 
@@ -61,8 +62,7 @@ def summarize(edits: list[Edit], truth: dict[str, Any], reports: dict[str, Repor
     for edit in edits:
         record, report = truth[edit.name], reports[edit.name]
         for peer in PEERS:
-            opinion = peer_opinion(record["peers"][peer], truth["stock"]["peers"][peer])
-            tallies[peer][judge(edit, record["works"], opinion)] += 1
+            tallies[peer][judge(edit, record["works"], peer_opinion(record["peers"][peer]))] += 1
         outcome = judge(edit, record["works"], nodevet_opinion(report, reports["stock"]))
         tallies["nodevet"][outcome] += 1
         if outcome == "foretold" and edit.missed:
