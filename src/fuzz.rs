@@ -160,6 +160,10 @@ pub fn feed(parser: &str, bytes: &[u8]) {
                 keep((entry.string(), entry.list(';'), entry.boolean()));
             }
         }
+        "kmod" => {
+            keep((kmod::rules(text), kmod::list(text).count(), kmod::loaded(text).count()));
+            keep(kmod::index(text).map(|(path, _)| kmod::name_of(path)).last());
+        }
         "kubelet" => kubelet(text),
         "meaning" => meaning(bytes),
         "nsswitch" => keep(nsswitch::parse(text)),
@@ -167,6 +171,11 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         "script" => keep((script::parse(text), script::skim(text))),
         "secret" => keep((secret::scrub(text), secret::scrub_url(text))),
         "shell" => keep(shell::parse(text)),
+        "sysctl" => {
+            for line in sysctl::parse(text).into_iter().flatten() {
+                keep(line.value.as_deref().map(sysctl::number));
+            }
+        }
         "toml" => keep(crate::syntax::toml::parse(bytes)),
         "unit" => {
             for entry in unit::parse(bytes, systemd).entries {

@@ -58,6 +58,8 @@ pub struct Service {
     pub flaws: Vec<Located<Flaw>>,
     /// What the unit's other settings do to it.
     pub settings: Setup,
+    /// The hard limit of its `LimitNOFILE=`, where that is a number.
+    pub open_files: Option<i64>,
     pub starts_at_boot: Fact<bool>,
     /// `None` while it is down.
     pub process: Fact<Option<Process>>,

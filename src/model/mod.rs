@@ -7,6 +7,7 @@ pub mod containerd;
 mod fact;
 pub mod glibc;
 pub mod hostname;
+pub mod kmod;
 pub mod kubeconfig;
 pub mod kubelet;
 pub mod kubelet_state;
@@ -16,6 +17,7 @@ pub mod nm;
 pub mod path;
 pub mod runtime;
 pub mod static_pod;
+pub mod sysctl;
 pub mod systemd;
 mod version;
 

@@ -24,6 +24,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: false,
         refuses_loopback_alias: false,
         needs_network_manager: false,
+        prepares_kernel: false,
     },
     cloud: Cloud {
         configs: CloudConfigs::Required(CloudConfig {

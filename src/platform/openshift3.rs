@@ -27,6 +27,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: true,
         refuses_loopback_alias: true,
         needs_network_manager: true,
+        prepares_kernel: false,
     },
     cloud: Cloud {
         configs: CloudConfigs::Optional(&[

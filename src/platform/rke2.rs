@@ -27,6 +27,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: false,
         refuses_loopback_alias: false,
         needs_network_manager: false,
+        prepares_kernel: true,
     },
     cloud: Cloud {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),

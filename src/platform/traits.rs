@@ -96,6 +96,8 @@ pub struct Network {
     /// Its installer refuses `127.0.1.1` for the node's name.
     pub refuses_loopback_alias: bool,
     pub needs_network_manager: bool,
+    /// Each start loads `br_netfilter`, and turns on that and forwarding.
+    pub prepares_kernel: bool,
 }
 
 #[derive(Debug)]

@@ -23,6 +23,7 @@ mod health;
 mod host;
 mod http;
 mod installation;
+mod kernel;
 mod kubelet;
 mod kubelet_state;
 mod modules;

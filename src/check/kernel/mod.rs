@@ -1,3 +1,6 @@
+mod modules;
+mod sysctl;
+
 use super::Check;
 
-pub const CHECKS: &[Check] = &[];
+pub const CHECKS: &[Check] = &[modules::CHECK, sysctl::CHECK];

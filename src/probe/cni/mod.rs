@@ -7,7 +7,7 @@ use crate::{
         Gap,
         runtime::{
             Effect, Fault, Setup,
-            cni::{self, Choice, Network, Places},
+            cni::{self, Choice, Datapath, Network, Places},
             shown,
         },
     },
@@ -33,7 +33,7 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
     if paths.is_empty() {
         return without_config(root, known, places);
     }
-    let Loaded { files, mut setup, may_call_api } = match &places.choice {
+    let Loaded { files, mut setup, may_call_api, datapath } = match &places.choice {
         Choice::First(count) => {
             load(root, config, places, &paths[..paths.len().min(*count)], None)?
         }
@@ -44,7 +44,7 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cni, Gap> {
         setup.faults.retain(|fault| fault.code != "cni-iptables");
     }
     let is_elsewhere = misplaced_plugins(root, places, &mut setup);
-    Ok(Cni { files, faults: setup.faults, gaps: setup.gaps, may_call_api, is_elsewhere })
+    Ok(Cni { files, datapath, faults: setup.faults, gaps: setup.gaps, may_call_api, is_elsewhere })
 }
 
 /// The files that libcni takes for configs, by name.
@@ -69,6 +69,7 @@ struct Loaded {
     files: Vec<String>,
     setup: Setup,
     may_call_api: bool,
+    datapath: Datapath,
 }
 
 fn load(
@@ -79,6 +80,7 @@ fn load(
     name: Option<&str>,
 ) -> Result<Loaded, Gap> {
     let (mut setup, mut may_call_api) = (Setup::default(), false);
+    let mut datapath = None;
     for (index, path) in paths.iter().enumerate() {
         let fault = Fault::new("cni-config", Effect::NoPods, &Origin::file(path));
         let network = match root.read(path, Format::Yaml) {
@@ -96,6 +98,7 @@ fn load(
             }
             (Ok(network), _) => {
                 may_call_api |= network.may_call_api();
+                datapath.get_or_insert_with(|| network.datapath());
                 network.starts_pod(places, index == 0, &mut setup);
             }
             (Err(fault), _) => setup.faults.push(Fault { code: "cni-load", ..fault }),
@@ -105,7 +108,12 @@ fn load(
         places.runs("loopback", &places.plugins_set_at, &mut setup);
     }
     needs::settle(root, &config.programs, &mut setup);
-    Ok(Loaded { files: paths.to_vec(), setup, may_call_api })
+    Ok(Loaded {
+        files: paths.to_vec(),
+        setup,
+        may_call_api,
+        datapath: datapath.unwrap_or_default(),
+    })
 }
 
 /// CRI-O and dockershim pass over a file that does not load, or whose plugins are not there.

@@ -36,7 +36,7 @@ fn recorded(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
     if all.is_empty() { Err(Gap::live_only()) } else { Ok(all) }
 }
 
-fn default_route(root: &Root) -> Option<String> {
+pub fn default_route(root: &Root) -> Option<String> {
     // The columns of the interface, the prefix's length or mask, and the metric; the metric's base.
     let best = |path, [name, length, metric]: [usize; 3], radix| {
         let file = root.read(path, Watch::No).ok()?;

@@ -162,7 +162,9 @@ impl<'a> Start<'a> {
         needs::settle(self.context.root, &programs, &mut settings);
         let starts_at_boot = self.starts_at_boot(known, config).into();
         settings.faults.extend(self.faults);
+        let open_files = self.service.directive("LimitNOFILE").last();
         Service {
+            open_files: open_files.and_then(|line| line.value.rsplit(':').next()?.parse().ok()),
             engine: self.engine,
             origin: Origin::file(self.unit.installed.path),
             unit: self.unit.name,

@@ -1,7 +1,10 @@
 //! Which network config a runtime takes, and what it makes of it. Follows `loadFromConfDir` in
 //! go-cni's `opts.go`, and libcni's `conf.go` and `api.go`.
 
+mod datapath;
 mod plugin;
+
+pub use datapath::{Datapath, Forwarder};
 
 pub use super::places::{CONFIGS, Choice, Places};
 use super::{Effect, Fault, Setup, Thing, parse_json, shown};

@@ -18,9 +18,16 @@ use crate::{
 };
 
 /// Options that take no word after them, among those that matter here.
-const SWITCHES: [&str; 4] = ["with-node-id", "disable-agent", "disable-cloud-controller", "docker"];
+const SWITCHES: [&str; 5] = [
+    "with-node-id",
+    "disable-agent",
+    "disable-cloud-controller",
+    "docker",
+    "protect-kernel-defaults",
+];
 /// Options that become a flag, and whether their values add up.
-const PASSED: [(&str, &str, bool); 6] = [
+const PASSED: [(&str, &str, bool); 7] = [
+    ("protect-kernel-defaults", "protect-kernel-defaults", false),
     ("node-name", "hostname-override", false),
     ("resolv-conf", "resolv-conf", false),
     ("container-runtime-endpoint", "container-runtime-endpoint", false),
@@ -188,6 +195,12 @@ pub fn launch(
         ["00-", "10-cli-config", "20-cli-config"].map(|name| format!("{drop_ins}/{name}"));
     if start.has(&drop_ins) {
         flags.insert("config-dir", own(drop_ins));
+    }
+    if let Some(profile) = options.last("profile").filter(|it| it.value.starts_with("cis")) {
+        flags.insert(
+            "protect-kernel-defaults",
+            vec![Word { value: "true".into(), ..profile.clone() }],
+        );
     }
     for (name, flag, adds_up) in PASSED {
         let Some(last) = options.last(name) else { continue };
