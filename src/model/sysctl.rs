@@ -76,8 +76,8 @@ impl Writes {
     /// The writes to a key, with their places. A pattern passes over a key that has a line of its own.
     fn reaching<'a>(&'a self, key: &str) -> Vec<(usize, &'a Write)> {
         let is_named = self.0.iter().any(|it| it.key == key && it.writer == Writer::Systemd);
-        let options = glob::MatchOptions { require_literal_separator: true, ..Default::default() };
-        let options = glob::MatchOptions { case_sensitive: true, ..options };
+        let options =
+            glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
         let reaches = |write: &Write| {
             write.key == key
                 || !is_named

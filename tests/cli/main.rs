@@ -15,6 +15,7 @@ mod host;
 mod hostile;
 mod inventory;
 mod judge;
+mod kernel;
 mod kubelet;
 mod only;
 mod registry;

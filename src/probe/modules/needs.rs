@@ -16,11 +16,13 @@ use crate::{
 };
 
 const PODS: &str = "the pod network";
+const RULES: &str = "a netfilter rule that is in force";
 
 /// Those of kube-proxy's and the CNI plugins' rules, which the kernel asks for by an alias. A rule
 /// holds its module. What they need in turn, such as `nf_conntrack`, comes with them.
 const NETFILTER_BY_ALIAS: &str = "nf_tables nft_compat nft_chain_nat nft_nat nft_masq nft_numgen \
-    xt_comment xt_conntrack xt_mark xt_nat xt_MASQUERADE xt_addrtype xt_statistic xt_nfacct xt_set";
+    xt_comment xt_conntrack xt_mark xt_nat xt_MASQUERADE xt_addrtype xt_tcpudp xt_statistic \
+    xt_nfacct xt_set";
 const NETFILTER_BY_NAME: &str = "iptable_nat ipt_REJECT ip_vs ip_vs_rr ip_vs_wrr ip_vs_sh ip_vs_lc";
 
 /// The interfaces that network add-ons make, with their modules.
@@ -73,8 +75,11 @@ pub fn all(root: &Root, known: &Facts, kmod: &Kmod, gaps: &mut Vec<Gap>) -> Vec<
     }
     for (names, route) in [(NETFILTER_BY_ALIAS, Route::Alias), (NETFILTER_BY_NAME, Route::Name)] {
         for module in names.split(' ').filter(|module| kmod.is_held(module)) {
-            add(module, "a netfilter rule that is in force", Some(route));
+            add(module, RULES, Some(route));
         }
+    }
+    if kmod.is_held("nf_tables") {
+        add("nfnetlink", RULES, Some(Route::Alias));
     }
     devices::add(root, known, kmod, &mut needs);
     needs

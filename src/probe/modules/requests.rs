@@ -6,7 +6,7 @@ use super::tree::Place;
 use crate::{
     facts::{
         Facts,
-        boot_scripts::Command,
+        boot_scripts::{Command, Starter},
         modules::{BR_NETFILTER, Modules, Request},
     },
     model::{Gap, kmod::Route},
@@ -98,6 +98,9 @@ fn scripted(commands: &[Command], modules: &Modules) -> (BTreeSet<String>, Optio
             open.get_or_insert(command.origin.clone());
         }
         names.extend(given.iter().map(|word| kmod::name_of(word)));
+        if let Starter::Service(unit) = &command.starter {
+            names.extend(unit.strip_prefix("modprobe@").map(kmod::name_of));
+        }
     }
     // Such a call takes them from a loop, a variable or a pipe.
     let near = commands.iter().filter(|command| open_files.contains(&command.origin.path));
