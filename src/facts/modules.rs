@@ -1,6 +1,6 @@
 //! The kernel's modules, now and after the next boot.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt};
 
 use serde::Serialize;
 
@@ -24,8 +24,7 @@ pub struct Modules {
     pub list_masked_at: Option<Origin>,
     /// A line that seems meant to load `br_netfilter`, with the reason that it does not.
     pub near_miss: Option<Located<&'static str>>,
-    /// What may load modules unseen, as a noun.
-    pub unseen_loader: Option<String>,
+    pub unseen_loader: Option<Unseen>,
     /// The program that the kernel runs to load a module, where it is missing.
     pub lost_modprobe: Option<String>,
     /// The files that have changed since the next kernel's initrd was made.
@@ -63,6 +62,27 @@ pub struct Request {
     pub route: Route,
     /// It comes before systemd-sysctl.
     pub is_early: bool,
+}
+
+/// What runs at boot, and may set the kernel up in ways that cannot be seen.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unseen {
+    /// One whose job that is.
+    Service(String),
+    /// A `modprobe` that takes its names from elsewhere.
+    Command(Origin),
+    UnreadScript,
+}
+
+impl fmt::Display for Unseen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Service(name) => f.write_str(name),
+            Self::Command(origin) => write!(f, "the command at {origin}"),
+            Self::UnreadScript => f.write_str("a script that could not be read"),
+        }
+    }
 }
 
 impl Modules {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::modules::Unseen;
 use crate::{
     model::sysctl::{Write, Writes},
     syntax::Origin,
@@ -33,8 +34,7 @@ pub struct Sysctl {
     pub now: BTreeMap<&'static str, i64>,
     /// The defaults that the next kernel was built with, where its config is there and matters.
     pub built: Option<BTreeMap<&'static str, i64>>,
-    /// What may set keys unseen, as a noun.
-    pub unseen_writer: Option<String>,
+    pub unseen_writer: Option<Unseen>,
     /// That of the default route.
     pub uplink: Option<String>,
     /// In bytes.

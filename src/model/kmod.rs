@@ -44,7 +44,7 @@ pub struct Kmod {
     /// Those of `modprobe.d`, then those of the command line.
     #[serde(skip)]
     pub rules: Vec<Located<Rule>>,
-    /// The names in `module_blacklist=`, or `*` for `nomodule`.
+    /// The names in `module_blacklist=`.
     pub refused: Vec<Located<String>>,
     pub tree: Option<Tree>,
     /// In the running kernel.
@@ -149,7 +149,7 @@ impl Kmod {
     }
 
     fn obstacle_to_insert(&self, name: &str) -> Option<Obstacle> {
-        let refused = self.refused.iter().find(|it| it.value == name || it.value == "*");
+        let refused = self.refused.iter().find(|it| it.value == name);
         let lost = || self.tree.as_ref()?.lost.get(name);
         let (kind, origin) = (refused.map(|it| (Kind::Refused, it.origin.clone())))
             .or_else(|| lost().map(|path| (Kind::LostFile, Origin::file(path))))

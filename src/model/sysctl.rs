@@ -127,12 +127,16 @@ impl Writes {
         })
     }
 
-    /// That of an interface that appears later: it starts from `default`, and udev applies its keys.
+    /// What udev writes for an interface as it appears.
+    pub fn by_udev(&self, interface: &str) -> Option<&Write> {
+        let own = self.numbers(&[&forwarding_key(interface)]);
+        own.into_iter().map(|(.., write)| write).rfind(|write| write.writer == Writer::Systemd)
+    }
+
+    /// That of an interface that appears later, and starts from `default`.
     pub fn forwarding_of_new(&self, interface: &str) -> Forwarding<'_> {
-        let mut own = self.numbers(&[&forwarding_key(interface)]);
-        own.retain(|(.., write)| write.writer == Writer::Systemd);
-        match own.pop() {
-            Some((_, number, by)) => Forwarding { is_on: number != 0, by: Some(by) },
+        match self.by_udev(interface) {
+            Some(by) => Forwarding { is_on: by.number() != Some(0), by: Some(by) },
             None => self.forwarding("default"),
         }
     }

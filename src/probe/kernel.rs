@@ -5,10 +5,10 @@ use super::{
     systemd::{drop_ins, units::Units},
 };
 use crate::{
-    facts::Facts,
+    facts::{Facts, modules::Unseen},
     model::{Gap, path::file_name, systemd::is_volatile},
     root::{File, Root, Watch},
-    syntax::{Format, Located, Origin, kmod::normal},
+    syntax::{Format, Located, Origin, cmdline},
 };
 
 /// Skips where there is no kubelet, and in a container.
@@ -25,21 +25,23 @@ pub fn command_line(root: &Root, known: &Facts) -> Vec<Located<String>> {
     const PATH: &str = "/proc/cmdline";
     let next = known.boot_entry.known().and_then(|entry| entry.command_line.known());
     let mut words = next.cloned().unwrap_or_else(|| {
-        let word = |word: &str| Located { value: word.to_owned(), origin: Origin::file(PATH) };
-        procfs::text(root, PATH).unwrap_or_default().split_whitespace().map(word).collect()
+        let word = |value| Located { value, origin: Origin::file(PATH) };
+        cmdline::words(&procfs::text(root, PATH).unwrap_or_default())
+            .into_iter()
+            .map(word)
+            .collect()
     });
     words.truncate(words.iter().position(|word| word.value == "--").unwrap_or(words.len()));
     words
 }
 
-/// Each value of a parameter, which is named with `_`.
+/// Each value of a parameter.
 pub fn values<'a>(
     words: &'a [Located<String>],
     name: &'a str,
 ) -> impl Iterator<Item = Located<&'a str>> {
     words.iter().filter_map(move |word| {
-        let (key, value) = word.value.split_once('=').unwrap_or((&word.value, ""));
-        (normal(key) == name).then(|| Located { value, origin: word.origin.clone() })
+        Some(Located { value: cmdline::value(&word.value, name)?, origin: word.origin.clone() })
     })
 }
 
@@ -91,14 +93,14 @@ pub fn mask(root: &Root, words: &[Located<String>], name: &str) -> Result<Option
 }
 
 /// The first of these services that starts at boot, or a script that could not be read.
-pub fn unseen(root: &Root, known: &Facts, services: &[&str]) -> Result<Option<String>, Gap> {
+pub fn unseen(root: &Root, known: &Facts, services: &[&str]) -> Result<Option<Unseen>, Gap> {
     let units = Units::new(root)?;
     for name in known.platform()?.kubelet.starters.iter().chain(services) {
         if units.find(name)?.is_some_and(|unit| unit.enabled) {
-            return Ok(Some((*name).to_owned()));
+            return Ok(Some(Unseen::Service((*name).to_owned())));
         }
     }
     let is_seen =
         known.boot_scripts.if_any().is_ok_and(|it| it.is_none_or(|it| it.unread.is_empty()));
-    Ok((!is_seen).then(|| "a script that could not be read".to_owned()))
+    Ok((!is_seen).then_some(Unseen::UnreadScript))
 }

@@ -42,8 +42,10 @@ pub fn add(root: &Root, known: &Facts, kmod: &Kmod, needs: &mut Vec<Need>) {
             add(module, format!("the interface {}", shown(&name)), Stage::Initrd);
         }
     }
-    let table = procfs::text(root, "/proc/self/mountinfo").unwrap_or_default();
-    let mounts = mountinfo::parse(&table);
+    // A service has mounts of its own.
+    let table =
+        ["1", "self"].iter().find_map(|pid| procfs::text(root, &format!("/proc/{pid}/mountinfo")));
+    let mounts = mountinfo::parse(&table.unwrap_or_default());
     let kubelet = known.kubelet.known().map(|kubelet| kubelet.directories.root.as_str());
     let runtime = known.runtime_config.known().into_iter().flat_map(|it| &it.directories);
     let paths = ["/"].into_iter().chain(kubelet).chain(runtime.map(String::as_str));

@@ -37,11 +37,14 @@ pub fn read(root: &Root, known: &Facts) -> Result<Modules, Gap> {
     let loaded = root.read_optional("/proc/modules", Watch::No)?;
     modules.kmod.loaded = loaded.map(|file| kmod::loaded(&file.text()).collect());
 
-    let place = tree::locate(root, known);
-    if modules.kmod.loaded.is_none() && !matches!(place, Ok(Some(_))) {
-        return Err(Gap::skip("nothing here shows the kernel's modules"));
+    let place = tree::locate(root, known)?;
+    match (&place, &modules.kmod.loaded) {
+        (None, None) => return Err(Gap::skip("nothing here shows the kernel's modules")),
+        (None, Some(loaded)) if root.is_complete() && !loaded.is_empty() => {
+            modules.gaps.push(Gap::unknown("/usr/lib/modules does not show this kernel's modules"));
+        }
+        _ => {}
     }
-    let place = place?;
     modules.needs = needs::all(root, known, &modules.kmod, &mut modules.gaps);
     requests::read(root, known, listed, place.as_ref(), &mut modules)?;
     if let Some(place) = &place {
@@ -78,13 +81,12 @@ fn rules(root: &Root, words: &[Located<String>]) -> Result<Vec<Located<Rule>>, G
 
 /// The last `module_blacklist=` counts, and only with the names as the kernel spells them.
 fn refused(words: &[Located<String>]) -> Vec<Located<String>> {
-    let all = kernel::values(words, "nomodule").map(|word| Located { value: "*", ..word });
-    let lists = all.chain(kernel::values(words, "module_blacklist").last());
+    let list = kernel::values(words, "module_blacklist").last();
     let names = |list: Located<&str>| {
         let at = |name: &str| Located { value: name.to_owned(), origin: list.origin.clone() };
         Vec::from_iter(list.value.split(',').map(at))
     };
-    lists.flat_map(names).collect()
+    list.map(names).unwrap_or_default()
 }
 
 /// Only for the pods' modules: a driver's parameter may show a number, and take a word.

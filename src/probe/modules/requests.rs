@@ -7,7 +7,7 @@ use crate::{
     facts::{
         Facts,
         boot_scripts::{Command, Starter},
-        modules::{BR_NETFILTER, Modules, Request},
+        modules::{BR_NETFILTER, Modules, Request, Unseen},
     },
     model::{Gap, kmod::Route},
     probe::kernel,
@@ -72,7 +72,7 @@ pub fn read(
         modules.near_miss = near_miss(root, &listed.names);
         // Docker loads it for its own bridge, in most releases.
         let service = kernel::unseen(root, known, &["docker.service"])?;
-        modules.unseen_loader = service.or(open.map(|origin| format!("the command at {origin}")));
+        modules.unseen_loader = service.or(open.map(Unseen::Command));
     }
     Ok(())
 }

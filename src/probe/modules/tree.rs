@@ -7,6 +7,7 @@ use crate::{
     model::{
         Gap,
         kmod::{Route, Tree},
+        path::file_name,
         runtime::shown,
     },
     probe::procfs,
@@ -41,25 +42,23 @@ impl Place {
     }
 }
 
+/// That of the next kernel, or where no boot loader shows one, that of the running or the only one.
 pub fn locate(root: &Root, known: &Facts) -> Result<Option<Place>, Gap> {
-    let next = known.boot_entry.known().and_then(|entry| entry.release.known());
+    let unseen = |_| Gap::blocked("boot.kernel", "the next kernel's modules were not found");
+    if let Some(entry) = known.boot_entry.if_any().map_err(unseen)?
+        && let Some(directory) = entry.modules.if_any().map_err(unseen)?
+    {
+        let release = file_name(directory).to_owned();
+        return Ok(Some(Place { release, directory: directory.clone(), is_next: true }));
+    }
     let running = procfs::text(root, "/proc/sys/kernel/osrelease");
-    let wanted = next.map(|next| next.value.as_str()).or(running.as_deref().map(str::trim));
     for home in HOMES {
         let releases = root.list(home, "", Watch::Wake)?;
-        let release = match (wanted, &releases[..]) {
-            (None, [only]) => only,
-            _ => match releases.iter().find(|it| Some(it.as_str()) == wanted) {
-                Some(release) => release,
-                None => continue,
-            },
-        };
-        let (directory, is_next) =
-            (format!("{home}/{release}"), next.is_some() || releases.len() == 1);
-        return Ok(Some(Place { release: release.clone(), directory, is_next }));
-    }
-    if next.is_some() && root.is_complete() {
-        return Err(Gap::blocked("boot.kernel", "the next kernel has no directory of modules"));
+        let is_next = releases.len() == 1;
+        let fits = |name: &String| running.as_ref().map_or(is_next, |it| it.trim() == name);
+        if let Some(release) = releases.into_iter().find(fits) {
+            return Ok(Some(Place { directory: format!("{home}/{release}"), release, is_next }));
+        }
     }
     Ok(None)
 }

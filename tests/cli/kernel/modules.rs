@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{LIST, LOADED, NETWORK, TREE, node, only, passes, with_script};
+use super::{INDEX, LIST, LOADED, NETWORK, TREE, node, only, passes, with_script};
 use crate::support::Node;
 
 const RULES: &str = "/etc/modprobe.d/hardening.conf";
@@ -71,7 +71,7 @@ fn a_blacklist_stops_overlay_where_no_unit_asks_for_it() {
 #[test]
 fn the_command_line_stops_a_module() {
     snapshot_findings!();
-    for word in ["module_blacklist=sctp,llc", "modprobe.blacklist=veth", "nomodule"] {
+    for word in ["module_blacklist=sctp,llc", "modprobe.blacklist=veth"] {
         only(node().put("/proc/cmdline", format!("ro key=canary {word}\n")), FAILS, "");
     }
 }
@@ -127,7 +127,7 @@ fn what_is_not_seen_may_load_br_netfilter() {
     with_script(&node, "xargs modprobe -a </etc/wanted; modprobe $more");
     only(&node, "kernel.modules warn reboot", "/etc/rc.local:2");
     only(loaded_by_hand().remove("/proc/modules"), "kernel.modules warn reboot", "unless a pod");
-    passes(loaded_by_hand().service("kops-configuration", "ExecStart=/opt/kops/bin/nodeup\n"));
+    passes(loaded_by_hand().service("docker", "ExecStart=/usr/bin/dockerd\n"));
 }
 
 #[test]
@@ -188,4 +188,15 @@ fn a_disk_and_a_required_mount_need_their_modules() {
         .link("/sys/devices/virtual/block/dm-0/slaves/nvme0n1", "/sys/devices/pci0/1/nvme/nvme0n1")
         .link("/sys/devices/pci0/1/driver/module", "/sys/module/nvme");
     only(node.remove(RULES), FAILS, "nvme, which the disk of /");
+}
+
+#[test]
+fn the_boot_loader_tells_which_kernel_counts() {
+    let (node, next) = (node(), "/usr/lib/modules/6.13.0");
+    let menu = "set timeout=0\nmenuentry a {\n linux /boot/vmlinuz-6.13.0 root=/dev/vda1\n}\n";
+    node.put("/proc/sys/kernel/osrelease", "6.12.1\n").put("/boot/grub/grub.cfg", menu);
+    node.check().is("boot.kernel", "fail").is("kernel.modules", "skip");
+    node.put(&format!("{next}/modules.builtin"), "kernel/virtio_net.ko\n")
+        .put(&format!("{next}/modules.dep"), INDEX.replace("kernel/overlay.ko.xz:\n", ""));
+    only(&node, &format!("{FAILS} {next}/modules.dep"), "overlay");
 }

@@ -139,6 +139,7 @@ fn one_interface_does_not_forward() {
     // udev applies this one when the bridge appears.
     only(node().put(FIRST, "net.ipv4.conf.cni0.forwarding = 0\n"), FAILS, "cni0");
     passes(node().put(LAST, "net.ipv4.conf.cni*.forwarding = 0\n-net.ipv4.conf.cni0.forwarding\n"));
+    only(node().put(LAST, "net.ipv4.conf.*.forwarding = 0\n"), WARNS, "udev");
     // systemd writes a repeated value only once, in its first place.
     let repeated = "net.ipv4.ip_forward = 1\nnet.ipv4.conf.default.forwarding = 0\n";
     only(node().put(FIRST, repeated), FAILS, "cni0");
@@ -162,6 +163,7 @@ fn ipv6_is_turned_off_where_it_is_used() {
     let node = node();
     node.put(LAST, "net.ipv6.conf.all.disable_ipv6 = 1\n").extra_args("--node-ip=2001:db8::11");
     only(&node, WARNS, "the node has an IPv6 address");
+    node.extra_args("").replace(NETWORK, "0.0.0.0/0", "::/0");
     only(node.replace(NETWORK, "10.244.0.0/24", "2001:db8:1::/64"), FAILS, "the pods have");
     only(node.remove(LAST).put("/proc/cmdline", "ipv6.disable=1\n"), FAILS, "ipv6.disable=1");
 }

@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     facts::{
         Facts, Topic, When,
-        modules::{Modules, Need, Stage},
+        modules::{Modules, Need, Stage, Unseen},
     },
     model::{
         Gap,
@@ -37,7 +37,7 @@ Most modules load on demand. `br_netfilter`, which a bridge of pods needs, does 
 
 nodevet does not open the initrd. A fault of a driver that is newer than the initrd is a warning,
 since the initrd may load its own copy. What a pod loads, and a module's signature, are not seen.
-A container is skipped.
+A container is skipped, and `boot.kernel` reports a kernel with no modules at all.
 
 ## Why it matters
 A module stays loaded whatever becomes of its files. A `modprobe` by hand, a hardening rule or a
@@ -146,7 +146,7 @@ fn weight(modules: &Modules, reason: &Reason, need: &Need) -> (Status, When, Str
         }
         Reason::NotRequested if is_absent => (Status::Warn, When::Now, String::new()),
         Reason::NotRequested => match &modules.unseen_loader {
-            Some(loader) if loader.ends_with(".service") => {
+            Some(loader @ Unseen::Service(_)) => {
                 (Status::Pass, When::Now, format!("unless {loader} does"))
             }
             Some(loader) => warn(&format!("unless {loader} does")),

@@ -91,9 +91,7 @@ fn of_obstacle(modules: &Modules, obstacle: &Obstacle, stage: Stage) -> (String,
         }
         Kind::Blacklist => (format!("`modprobe.blacklist=` names {module}"), undo.into()),
         Kind::Refused => {
-            let is_all = modules.kmod.refused.iter().any(|it| it.value == "*");
-            let parameter = if is_all { "nomodule" } else { "module_blacklist=" };
-            (format!("`{parameter}` makes the kernel refuse {module}"), undo.into())
+            (format!("`module_blacklist=` makes the kernel refuse {module}"), undo.into())
         }
         Kind::Install => (
             format!("`install` runs a command that loads nothing in place of {module}"),

@@ -71,7 +71,7 @@ fn too_low(sysctl: &Sysctl, limit: &Limit) -> Option<Finding> {
     } else if in_use.is_some_and(|in_use| in_use > value) {
         (Status::Fail, format!("and the node has more {} in use", limit.of))
     } else if value < limit.ample {
-        (Status::Warn, format!("which leaves {} for few pods", limit.of))
+        (Status::Warn, format!("which leaves enough {} for only a few pods", limit.of))
     } else {
         return None;
     };
@@ -94,10 +94,11 @@ fn open_files(facts: &Facts, sysctl: &Sysctl) -> Option<Finding> {
     let (value, write) = sysctl.writes.number(&["fs/nr_open"]).filter(|(it, _)| *it >= 64)?;
     let services = facts.runtime_config.known().into_iter().flat_map(|config| &config.services);
     let own = services.filter_map(|service| Some((service.open_files?, service.unit.as_str())));
-    let usual = sysctl.default_open_files.map(|limit| (limit, "a service by default"));
+    let usual = sysctl.default_open_files.map(|limit| (limit, "a service without its own"));
     let (limit, who) = own.chain(usual).filter(|(limit, _)| *limit > value).max()?;
-    let effect =
-        format!("below the LimitNOFILE={limit} that systemd gives {who}, so that start fails");
+    let effect = format!(
+        "below the LimitNOFILE={limit} that systemd gives {who}, so systemd cannot start it"
+    );
     Some(arrives(
         write,
         Status::Fail,

@@ -59,6 +59,15 @@ fn forwarding(
         let of_pods = || of_pods().filter(|_| by != Forwarder::Agent);
         return sysctl.uplink.as_deref().and_then(of_uplink).or_else(of_pods);
     }
+    if let Some(name) = bridge
+        && let Some(write) = writes.by_udev(name).filter(|write| write.number() == Some(0))
+    {
+        let effect = format!(
+            "which udev may apply to {} after the CNI has turned forwarding on",
+            shown(name)
+        );
+        return Some(arrives(write, Status::Warn, &effect, REMOVE));
+    }
     let write = all.by?;
     if !write.is_certain() {
         let effect = "which cuts the pods off if it comes after the CNI has turned it on";
@@ -131,7 +140,8 @@ fn ipv6(facts: &Facts, sysctl: &Sysctl, datapath: &Datapath) -> Option<Finding> 
     if let Some(origin) = &sysctl.ipv6_off_at {
         let message = format!("the next kernel starts with ipv6.disable=1, and {user}");
         let fix = "Take it off the kernel's command line, in the boot loader's config.";
-        return Some(Finding::fail(When::Reboot, message, fix).at(origin));
+        // boot.kernel reports the loss of the node's own address.
+        return node_ip.is_none().then(|| Finding::fail(When::Reboot, message, fix).at(origin));
     }
     let key = |name: &str| format!("net/ipv6/conf/{name}/disable_ipv6");
     let off =
