@@ -64,8 +64,8 @@ pub struct NextBoot<'a> {
 /// Follows systemd's `hostname-setup.c` and NetworkManager's `nm-policy.c`.
 pub fn next_name(boot: &NextBoot) -> Result<NextName, Gap> {
     let (inputs, written) = (boot.inputs, boot.static_name);
-    if let Some(Located { value, origin }) = inputs.script.clone() {
-        return Ok(NextName { name: value, source: Source::Script(origin) });
+    if let Some(Located { value: Some(name), origin }) = &inputs.script {
+        return Ok(named(name, Source::Script(origin.clone())));
     }
     let mut fixed = written.map(|name| named(&name.value, Source::Static(name.origin.clone())));
     let given =

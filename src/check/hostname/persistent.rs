@@ -30,8 +30,9 @@ wakes systemd-hostnamed.
 
 A name from cloud-init is cut to 64 characters. Plain variables in a Jinja
 template are filled from the instance's data; other expressions give `unknown`.
-`hostname` or `hostnamectl` in `bootcmd` or a per-boot script has the last word,
-and is a note where its name is worked out, or a condition may hold it back.
+`hostname` or `hostnamectl` in `bootcmd` or a per-boot script has the last word.
+Where the script works the name out, or a condition may hold it back, it is a
+note, and a change of name by the other files only warns.
 
 It fails when the node's name would change with the hostname, and warns when
 the node's name is pinned or there is no kubelet. A name from DHCP passes; one
@@ -62,8 +63,18 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let is_kept = |next: &String| {
         next.eq_ignore_ascii_case(current) || source == Source::Dhcp && first_label(next) == current
     };
+    let script = host.boot.get()?.script.as_ref().filter(|script| script.value.is_none());
     if let Some(next) = name.filter(|next| !is_kept(next)) {
-        return Ok(renamed(facts, host, current, &next, &source));
+        let mut findings = renamed(facts, host, current, &next, &source);
+        if let (Some(script), Some(finding)) = (script, findings.first_mut()) {
+            finding.status = Status::Warn;
+            finding.message += &format!(", unless the command at {} puts it right", script.origin);
+        }
+        return Ok(findings);
+    }
+    if let Some(script) = script {
+        let note = Finding::note("cloud-init runs this command at each boot, which may name the host");
+        return Ok(vec![note.at(&script.origin)]);
     }
     let finding = match source {
         Source::Ptr => Finding::warn(
@@ -76,10 +87,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         )
         .at(&Origin::file(HOSTNAME)),
         Source::Dhcp => Finding::note("the name comes from DHCP"),
-        Source::Script(origin) => {
-            Finding::note("cloud-init runs this command at each boot, which names the host")
-                .at(&origin)
-        }
         Source::Platform(unit) => Finding::note(format!("{unit} names the host at each boot")),
         _ => return Ok(Vec::new()),
     };

@@ -62,7 +62,7 @@ fn systemd_boot_follows_its_variables_then_its_config() {
 #[test]
 fn a_unified_image_holds_its_release_and_command_line() {
     snapshot_findings!();
-    let sections = [(".uname", "6.12.0"), (".cmdline", "root=UUID=a nomodule"), (".linux", "")];
+    let sections = [(".uname", "6.12.0"), (".cmdline", "root=UUID=a init=/bin/sh"), (".linux", "")];
     let mut image = vec![0; 2048];
     let mut write = |at: usize, bytes: &[u8]| image[at..][..bytes.len()].copy_from_slice(bytes);
     write(0, b"MZ");
@@ -75,7 +75,7 @@ fn a_unified_image_holds_its_release_and_command_line() {
     let (node, path) = (Node::kubeadm("1.34.3"), "/efi/EFI/Linux/os.efi");
     node.put("/efi/loader/loader.conf", "").put(path, &image);
     assert_eq!(release(&node), "6.12.0");
-    check(&node).has(&format!("{ID} fail reboot {path}"), "nomodule");
+    check(&node).has(&format!("{ID} fail reboot {path}"), "init=/bin/sh");
     check(node.put(path, &image[..2000])).has("boot.kernel fail reboot", "cut off");
 }
 

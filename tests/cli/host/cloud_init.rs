@@ -134,6 +134,8 @@ fn bootcmd_names_the_host_whatever_is_preserved() {
     ] {
         with(command).is("hostname.persistent", "pass");
     }
+    node.put("/proc/sys/kernel/hostname", "node1.example.test\n").put("/etc/hostname", "vm\n");
+    with("hostname $(cat /a)").has("hostname.persistent warn reboot", "unless the command");
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub fn finding(entry: &BootEntry, fault: &Located<Fault>) -> Finding {
         |status, message, fix| Finding::new(status, When::Reboot, message, fix).at(&fault.origin);
     let word = |status, message, change| about_word(entry, status, &fault.origin, message, change);
     let reinstall =
-        || format!("Reinstall that kernel's package, or remove it and run {regenerate}.");
+        || "Reinstall that kernel's package, or make another kernel the default.".to_owned();
     match &fault.value {
         Fault::Kernel { path, damage } => {
             plain(Fail, format!("the next boot's kernel, {path}, {}", state(*damage)), reinstall())

@@ -28,7 +28,6 @@ pub fn findings(facts: &Facts, entry: &BootEntry) -> Vec<Finding> {
         Some(InitrdTool::Dracut) => judge("rd.break", &[], Status::Fail, stops),
         None => {}
     }
-    judge("nomodule", &[], Status::Fail, "the kernel loads no module");
     judge("systemd.volatile", &["state"], Status::Fail, "/var starts empty");
     judge(
         "systemd.volatile",

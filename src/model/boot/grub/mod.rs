@@ -155,5 +155,5 @@ fn split_path(path: &str) -> (String, &str) {
 
 fn find<'a>(menu: &'a [Item], name: &str) -> Option<&'a Item> {
     let named = || menu.iter().find(|item| item.id == name || item.title == name);
-    name.parse().map_or_else(|_| named(), |number: usize| menu.get(number))
+    name.trim_ascii().parse().map_or_else(|_| named(), |number: usize| menu.get(number))
 }
