@@ -176,6 +176,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
                 keep(line.value.as_deref().map(sysctl::number));
             }
         }
+        "tmpfiles" => keep(tmpfiles::parse(text)),
         "toml" => keep(crate::syntax::toml::parse(bytes)),
         "unit" => {
             for entry in unit::parse(bytes, systemd).entries {

@@ -49,6 +49,14 @@ impl Facts {
         installed.map(|version| version.minor).or_else(latest).is_some_and(|own| own < minor)
     }
 
+    /// Whether the kubelet's next start exits if the boot has turned swap on.
+    pub fn refuses_swap(&self) -> Result<bool, Gap> {
+        let kubelet = self.kubelet.get()?;
+        let by_default = self.platform()?.kubelet.refuses_swap && !self.kubelet_is_before(8);
+        let refuses = kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default);
+        Ok(refuses && !kubelet.turns_swap_off)
+    }
+
     /// The search domains that the kubelet gives to pods, where it has a file of its own for that.
     pub fn pod_search(&self) -> impl Iterator<Item = (String, &Origin)> {
         let resolver = self.kubelet.known().and_then(|kubelet| kubelet.resolver.known());

@@ -189,7 +189,7 @@ impl Topic {
             Addresses => (Files, &[StaticPods, Host]),
             BootScripts => (Files, &[Platform]),
             BootEntry => (Files, &[Platform]),
-            BootUnits => (Files, &[BootEntry, BootScripts, Cni]),
+            BootUnits => (Files, &[BootEntry, BootScripts, Cni, Swap]),
             Mounts => (Files, &[BootEntry, BootScripts, Cni, StaticPods]),
             Modules => (Files, &[BootEntry, BootScripts, Cni]),
             Sysctl => (Files, &[Modules]),

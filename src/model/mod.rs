@@ -1,6 +1,7 @@
 //! What a program makes of its input. Nothing here does I/O.
 
 pub mod boot;
+pub mod boot_units;
 pub mod cloud_init;
 pub mod cloud_provider;
 pub mod containerd;

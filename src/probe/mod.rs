@@ -137,7 +137,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
             boot_scripts::read
         ),
         run.files(BootEntry, |f| &mut f.boot_entry, "the boot loader's files", boot_entry::read),
-        run.files(BootUnits, |f| &mut f.boot_units, "the boot's units", boot_units::read),
+        run.probe(BootUnits, |f| &mut f.boot_units, boot_units::probe),
         run.files(Mounts, |f| &mut f.mounts, "the mounts", mounts::read),
         run.files(Modules, |f| &mut f.modules, "the kernel's modules", modules::read),
         run.files(Sysctl, |f| &mut f.sysctl, "the kernel's settings", sysctl::read),

@@ -26,6 +26,7 @@ pub mod secret;
 pub mod selector;
 pub mod shell;
 pub mod sysctl;
+pub mod tmpfiles;
 pub mod toml;
 pub mod unit;
 pub mod x509;

@@ -4,6 +4,7 @@
 mod snapshot;
 
 mod boot_kernel;
+mod boot_units;
 mod cloud;
 mod command_line;
 mod contract;

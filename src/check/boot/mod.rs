@@ -1,5 +1,6 @@
 mod kernel;
+mod units;
 
 use super::Check;
 
-pub const CHECKS: &[Check] = &[kernel::CHECK];
+pub const CHECKS: &[Check] = &[units::CHECK, kernel::CHECK];

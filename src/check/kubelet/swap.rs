@@ -14,7 +14,8 @@ pub const CHECK: Check = Check {
     explain: "\
 ## What it looks at
 Swap that is on, and swap that the next boot turns on: `/etc/fstab`, enabled swap
-units and zram-generator. Entries with `noauto` and masked units do not count.
+units and zram-generator. Entries with `noauto` and masked units do not count,
+nor does swap that a `swapoff -a` of the boot turns off again.
 Swap is no fault where `failSwapOn` is false, as on OpenShift 3, k3s and RKE2.
 
 ## Why it matters
@@ -25,15 +26,13 @@ next boot, so a node that was set up that way works until it reboots.
 Run `swapoff -a` and comment out the entry, or set `failSwapOn: false` in the
 kubelet's config.",
     scope: Scope::Start,
-    needs: &[Topic::Kubelet, Topic::Swap],
+    needs: &[Topic::Kubelet, Topic::Swap, Topic::BootScripts],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
-    let by_default = facts.platform()?.kubelet.refuses_swap && !facts.kubelet_is_before(8);
-    let refuses = kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default);
-    if !refuses || kubelet.turns_swap_off {
+    if !facts.refuses_swap()? {
         return Ok(Vec::new());
     }
     let swap = facts.swap.get()?;
@@ -43,7 +42,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let fix = format!("Run `swapoff {}`, or set `failSwapOn: false`.", shell_word(device));
         findings.push(Finding::fail(kubelet.bites(), message, fix).at(origin));
     }
+    let mut commands = facts.boot_scripts.known().into_iter().flat_map(|it| it.running("swapoff"));
+    let turns_off = commands.find(|it| it.words.iter().any(|word| word == "-a" || word == "--all"));
     for Located { value: device, origin } in swap.at_boot.known().into_iter().flatten() {
+        if let Some(command) = turns_off {
+            let message = format!("the next boot turns on swap ({device}), and this turns it off");
+            findings.push(Finding::note(message).at(&command.origin));
+            continue;
+        }
         let message =
             format!("the next boot turns on swap ({device}), and the kubelet will not start");
         let fix = match origin.path.as_str() {

@@ -272,7 +272,7 @@ impl<'a> Unit<'a> {
 }
 
 /// A time span of systemd's, in its usual spellings.
-fn seconds(text: &str) -> Option<f64> {
+pub fn seconds(text: &str) -> Option<f64> {
     let text = text.replace("min", "m").replace("sec", "s").replace(' ', "");
     text.parse().ok().filter(|time: &f64| time.is_finite()).or_else(|| go::duration(&text))
 }

@@ -5,7 +5,7 @@ mod flaw;
 mod manager;
 mod service;
 mod setting;
-mod specifiers;
+pub mod specifiers;
 
 pub use environment::{Environment, Variable};
 pub use flaw::{Flaw, Flaws};

@@ -33,16 +33,19 @@ pub fn expand(manager: &Manager, unit: Unit, text: &str) -> Result<Option<String
 
 fn lookup(manager: &Manager, unit: Unit, letter: char) -> Result<Option<String>, Gap> {
     let Unit { name: unit, path } = unit;
-    let stem = unit.trim_end_matches(".service");
+    let stem = unit.rsplit_once('.').map_or(unit, |(stem, _)| stem);
+    let (prefix, instance) = stem.split_once('@').unwrap_or((stem, ""));
     let read = &manager.read;
     let os = |key: &str| manager.os_release.get(key).cloned().unwrap_or_default();
     let hostname = || manager.hostname.as_deref().map_err(Gap::clone);
     Ok(Some(match letter {
         'n' => unit.into(),
-        'N' | 'p' => stem.into(),
-        'P' => stem.replace('-', "/"),
-        'j' | 'J' => stem.rsplit('-').next().unwrap_or(stem).into(),
-        'i' | 'I' => String::new(),
+        'N' => stem.into(),
+        'p' => prefix.into(),
+        'P' => prefix.replace('-', "/"),
+        'j' | 'J' => prefix.rsplit('-').next().unwrap_or(prefix).into(),
+        'i' => instance.into(),
+        'I' => instance.replace('-', "/").replace("\\x2d", "-"),
         'H' => hostname()?.into(),
         'l' if manager.release >= 246 => hostname()?.split('.').next().unwrap_or_default().into(),
         'm' => read("/etc/machine-id")?,

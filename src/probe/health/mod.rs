@@ -1,7 +1,7 @@
 //! Whether the running kubelet answers on its `/healthz` port.
 
 mod life;
-mod unit;
+pub(super) mod unit;
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},

@@ -98,7 +98,8 @@ impl<'a> Units<'a> {
         self.root.watch(&format!("{ADMIN}/multi-user.target.wants/{name}"), Watch::Wake);
     }
 
-    fn lasting(&self) -> impl Iterator<Item = &&'static str> {
+    /// The directories that the next boot keeps, or that a generator writes again.
+    pub fn lasting(&self) -> impl Iterator<Item = &&'static str> {
         self.directories.iter().filter(|directory| !is_volatile(directory))
     }
 
@@ -173,6 +174,11 @@ impl<'a> Units<'a> {
 
     /// The paths of the drop-ins of a unit with these names, in the order that they apply.
     pub fn drop_ins(&self, names: &[String], systemd: u32) -> Result<Vec<String>, Gap> {
+        drop_ins_at(self.root, self.drop_in_places(names, systemd), watch_of)
+    }
+
+    /// The directories that may hold those drop-ins. The first that has a file's name wins.
+    pub fn drop_in_places(&self, names: &[String], systemd: u32) -> Vec<String> {
         let mut places = Vec::new();
         for name in names {
             let Some((stem, kind)) = name.rsplit_once('.') else { continue };
@@ -188,15 +194,23 @@ impl<'a> Units<'a> {
         {
             places.extend(self.directories.iter().map(|directory| format!("{directory}/{kind}.d")));
         }
-        let mut by_name = BTreeMap::new();
-        for place in places {
-            for file in self.root.list(&place, ".conf", watch_of(&place))? {
-                if !file.starts_with('.') {
-                    let path = format!("{place}/{file}");
-                    by_name.entry(file).or_insert(path);
-                }
+        places
+    }
+}
+
+pub fn drop_ins_at(
+    root: &Root,
+    places: impl IntoIterator<Item = String>,
+    watch: fn(&str) -> Watch,
+) -> Result<Vec<String>, Gap> {
+    let mut by_name = BTreeMap::new();
+    for place in places {
+        for file in root.list(&place, ".conf", watch(&place))? {
+            if !file.starts_with('.') {
+                let path = format!("{place}/{file}");
+                by_name.entry(file).or_insert(path);
             }
         }
-        Ok(by_name.into_values().collect())
     }
+    Ok(by_name.into_values().collect())
 }

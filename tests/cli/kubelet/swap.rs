@@ -33,6 +33,12 @@ fn fstab_brings_swap_back() {
 }
 
 #[test]
+fn a_command_of_the_boot_turns_it_off_again() {
+    let node = with_swap_in_fstab();
+    node.service("no-swap", "Type=oneshot\nExecStart=/sbin/swapoff -a\n").check().is(ID, "pass");
+}
+
+#[test]
 fn a_masked_unit_keeps_it_off() {
     let unit = "/etc/systemd/system/dev-disk-by\\x2duuid-a\\x2d1.swap";
     with_swap_in_fstab().link(unit, "/dev/null").check().is(ID, "pass");
