@@ -136,6 +136,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
     match parser {
         "bls" => keep((bls::parse(text), cmdline::words(text), cmdline::size(text))),
         "boot_image" => boot_image(bytes),
+        "crypttab" => keep(crypttab::parse(text)),
         "elf" => keep(elf_version(&InMemory(bytes))),
         "envfile" => keep(envfile::parse(bytes, systemd)),
         "fstab" => keep(fstab::parse(text).iter().filter(|entry| entry.is_automatic()).count()),
@@ -166,11 +167,13 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         }
         "kubelet" => kubelet(text),
         "meaning" => meaning(bytes),
+        "mountinfo" => keep(mountinfo::holding(&mountinfo::parse(text), "/var/lib")),
         "nsswitch" => keep(nsswitch::parse(text)),
         "resolv_conf" => keep(resolv_conf::parse(text)),
         "script" => keep((script::parse(text), script::skim(text))),
         "secret" => keep((secret::scrub(text), secret::scrub_url(text))),
         "shell" => keep(shell::parse(text)),
+        "superblock" => keep(superblock::parse(bytes)),
         "sysctl" => {
             for line in sysctl::parse(text).into_iter().flatten() {
                 keep(line.value.as_deref().map(sysctl::number));

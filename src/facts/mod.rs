@@ -190,7 +190,7 @@ impl Topic {
             BootScripts => (Files, &[Platform]),
             BootEntry => (Files, &[Platform]),
             BootUnits => (Files, &[BootEntry, BootScripts, Cni, Swap]),
-            Mounts => (Files, &[BootEntry, BootScripts, Cni, StaticPods]),
+            Mounts => (Files, &[Modules, StaticPods]),
             Modules => (Files, &[BootEntry, BootScripts, Cni]),
             Sysctl => (Files, &[Modules]),
             NetConfig => (Files, &[BootEntry, BootScripts, Cni, Host, Nm]),

@@ -12,6 +12,7 @@ pub mod kmod;
 pub mod kubeconfig;
 pub mod kubelet;
 pub mod kubelet_state;
+pub mod mount;
 pub mod names;
 pub mod net;
 pub mod nm;

@@ -7,6 +7,7 @@ use nix::time::{ClockId, clock_gettime};
 use crate::{
     model::Gap,
     root::{Root, Watch},
+    syntax::mountinfo::{self, Mount},
 };
 
 /// The unit of times in `/proc`, on every architecture that runs Kubernetes.
@@ -15,6 +16,11 @@ const TICK: Duration = Duration::from_millis(10);
 /// `None` where it cannot be read: processes come and go.
 pub fn text(root: &Root, path: &str) -> Option<String> {
     Some(root.read(path, Watch::No).ok()?.text().into_owned())
+}
+
+/// The host's own mounts, since nodevet's are those of its sandbox.
+pub fn mounts(root: &Root) -> Result<Vec<Mount>, Gap> {
+    Ok(mountinfo::parse(&root.read("/proc/1/mountinfo", Watch::No)?.text()))
 }
 
 /// The IDs of the processes whose `comm` fits, which is a name cut to 15 bytes.

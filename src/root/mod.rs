@@ -189,6 +189,21 @@ impl Root {
         self.access(path, true, |real| open_regular(real).and_then(|(f, meta)| action(f, meta)))
     }
 
+    /// The first bytes of a disk or an image. A device in a copy would be one of this machine's,
+    /// and is not opened.
+    pub fn head(&self, path: &str, length: u64) -> Result<Vec<u8>, ReadError> {
+        tracing::debug!(?path, "reading");
+        self.access(path, true, |real| {
+            let file = match fs::metadata(real)?.file_type().is_block_device() && self.is_live() {
+                true => open(real)?,
+                false => open_regular(real)?.0,
+            };
+            let mut bytes = Vec::new();
+            file.take(length).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        })
+    }
+
     /// The sorted names in a directory that end in `suffix`; none if it is missing.
     pub fn list(
         &self,
@@ -354,8 +369,12 @@ fn open_regular(path: &Path) -> io::Result<(fs::File, fs::Metadata)> {
     if !kind.is_file() && !null {
         return Err(io::Error::other(Special::of(kind)));
     }
+    Ok((open(path)?, meta))
+}
+
+fn open(path: &Path) -> io::Result<fs::File> {
     let flags = OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
-    Ok((fs::File::options().read(true).custom_flags(flags.bits()).open(path)?, meta))
+    fs::File::options().read(true).custom_flags(flags.bits()).open(path)
 }
 
 fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {

@@ -9,6 +9,8 @@ pub struct Entry {
     pub target: String,
     pub fs_type: String,
     pub options: Vec<String>,
+    /// libmount takes it too, which wants a type, and only numbers after the options.
+    pub is_well_formed: bool,
     pub line: u32,
 }
 
@@ -27,7 +29,9 @@ pub fn parse(text: &str) -> Vec<Entry> {
         let mut field = || fields.next().unwrap_or_default().to_owned();
         let (target, fs_type) = (field(), field());
         let options = field().split_terminator(',').map(str::to_owned).collect();
-        Some(Entry { source, target, fs_type, options, line })
+        let is_well_formed =
+            !fs_type.is_empty() && fields.take(2).all(|field| field.parse::<i32>().is_ok());
+        Some(Entry { source, target, fs_type, options, is_well_formed, line })
     };
     numbered(text).filter_map(entry).collect()
 }

@@ -5,6 +5,7 @@
 
 pub mod bls;
 pub mod cmdline;
+pub mod crypttab;
 pub mod envfile;
 mod format;
 pub mod fstab;
@@ -25,6 +26,7 @@ pub mod script;
 pub mod secret;
 pub mod selector;
 pub mod shell;
+pub mod superblock;
 pub mod sysctl;
 pub mod tmpfiles;
 pub mod toml;

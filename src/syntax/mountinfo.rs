@@ -15,6 +15,17 @@ pub struct Mount {
     pub options: Vec<String>,
 }
 
+impl Mount {
+    pub fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|own| own == option)
+    }
+
+    /// By its options, or after an I/O error.
+    pub fn is_read_only(&self) -> bool {
+        self.has("ro") || self.has("emergency_ro")
+    }
+}
+
 pub fn parse(text: &str) -> Vec<Mount> {
     let mount = |line: &str| {
         let (own, file_system) = line.split_once(" - ")?;
@@ -45,4 +56,26 @@ pub fn holding<'a>(mounts: &'a [Mount], path: &str) -> Option<&'a Mount> {
 /// The four escapes that the kernel writes, and `getmntent` reads.
 pub fn unescape(field: &str) -> String {
     field.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_mount_in_force() {
+        let mounts = "1 0 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw,errors=remount-ro\n\
+                      2 1 8:2 / /var/lib/kube rw - ext4 /dev/sda2 ro\n\
+                      3 1 8:3 / /my\\040data rw - xfs /dev/sda3 rw\n\
+                      4 3 8:3 / /my\\040data ro - xfs /dev/sda3 rw\n";
+        let mounts = parse(mounts);
+        for (path, point, is_read_only) in [
+            ("/var/lib/kubelet", "/", false),
+            ("/var/lib/kube/let", "/var/lib/kube", true),
+            ("/my data", "/my data", true),
+        ] {
+            let mount = holding(&mounts, path).unwrap();
+            assert_eq!((&*mount.point, mount.is_read_only()), (point, is_read_only));
+        }
+    }
 }

@@ -18,6 +18,7 @@ mod inventory;
 mod judge;
 mod kernel;
 mod kubelet;
+mod mounts;
 mod only;
 mod registry;
 mod runtime;

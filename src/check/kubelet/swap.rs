@@ -14,8 +14,8 @@ pub const CHECK: Check = Check {
     explain: "\
 ## What it looks at
 Swap that is on, and swap that the next boot turns on: `/etc/fstab`, enabled swap
-units and zram-generator. Entries with `noauto` and masked units do not count,
-nor does swap that a `swapoff -a` of the boot turns off again.
+units and zram-generator. Entries with `noauto` or whose device or file is gone,
+masked units, and swap that a `swapoff -a` of the boot turns off do not count.
 Swap is no fault where `failSwapOn` is false, as on OpenShift 3, k3s and RKE2.
 
 ## Why it matters

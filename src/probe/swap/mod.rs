@@ -5,8 +5,11 @@ mod zram;
 use super::systemd::units::Units;
 use crate::{
     facts::{Facts, swap::Swap},
-    model::Gap,
-    root::{Root, Watch},
+    model::{
+        Gap,
+        mount::{Source, name},
+    },
+    root::{Evidence, Root, Watch},
     syntax::{Format, Located, Origin, fstab, numbered},
 };
 
@@ -40,7 +43,7 @@ fn at_boot(root: &Root) -> Result<Vec<Located<String>>, Gap> {
             let entries = fstab::parse(&file.text()).into_iter();
             for entry in entries.filter(|e| e.fs_type == "swap" && e.is_automatic()).take(MAX_KEPT)
             {
-                if !is_masked(&unit_name(&entry.source))? {
+                if !is_masked(&unit_name(&entry.source))? && !is_gone(root, &entry) {
                     found.push(Located { value: entry.source, origin: file.origin(entry.line) });
                 }
             }
@@ -64,18 +67,25 @@ fn at_boot(root: &Root) -> Result<Vec<Located<String>>, Gap> {
     Ok(found)
 }
 
+/// Whether its device or file is missing, and nothing in its line says that the boot makes it.
+fn is_gone(root: &Root, entry: &fstab::Entry) -> bool {
+    let is_made = |option: &String| {
+        ["x-systemd.makefs", "x-systemd.requires", "x-systemd.after", "comment="]
+            .iter()
+            .any(|start| option.starts_with(start))
+    };
+    let path = match Source::parse(&entry.source) {
+        _ if entry.options.iter().any(is_made) => None,
+        Source::File(path) => Some(path).filter(|_| root.is_complete()),
+        Source::Node(path) if path.starts_with("/dev/mapper/") || path.contains("zram") => None,
+        source => source.device().filter(|_| {
+            root.evidence() != Evidence::Partial && root.exists("/dev/disk") == Ok(true)
+        }),
+    };
+    path.is_some_and(|path| root.exists(&path) == Ok(false))
+}
+
 /// The unit that systemd makes of an entry in fstab.
 fn unit_name(source: &str) -> String {
-    let path = match source.split_once('=') {
-        Some((tag, value)) => {
-            format!("dev/disk/by-{}/{}", tag.to_lowercase(), value.trim_matches('"'))
-        }
-        None => source.trim_matches('/').to_owned(),
-    };
-    let escape = |byte: u8| match byte {
-        b'/' => "-".into(),
-        _ if byte.is_ascii_alphanumeric() || b":_.".contains(&byte) => char::from(byte).into(),
-        _ => format!("\\x{byte:02x}"),
-    };
-    path.bytes().take(200).map(escape).chain([".swap".into()]).collect()
+    name::of_path(&Source::parse(source).device().unwrap_or_else(|| source.into()), "swap")
 }

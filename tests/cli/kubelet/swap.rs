@@ -39,6 +39,13 @@ fn a_command_of_the_boot_turns_it_off_again() {
 }
 
 #[test]
+fn a_device_that_is_gone_brings_no_swap() {
+    let node = with_swap_in_fstab();
+    node.link("/dev/disk/by-uuid/b-2", "../../sda1").check().is(ID, "pass");
+    node.link("/dev/disk/by-uuid/a-1", "../../sda2").check().is(ID, "fail");
+}
+
+#[test]
 fn a_masked_unit_keeps_it_off() {
     let unit = "/etc/systemd/system/dev-disk-by\\x2duuid-a\\x2d1.swap";
     with_swap_in_fstab().link(unit, "/dev/null").check().is(ID, "pass");

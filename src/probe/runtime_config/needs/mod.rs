@@ -14,7 +14,10 @@ use crate::{
     },
     probe::{procfs, systemd::units::Units},
     root::{Root, Watch},
-    syntax::Format,
+    syntax::{
+        Format,
+        mountinfo::{self, Mount},
+    },
 };
 
 const MAX_NEEDS: usize = 512;
@@ -83,9 +86,10 @@ impl Node<'_> {
                 lack_if(mount.point != root.resolve(path)?.path, "is no mount point")
             }
             Thing::Directory(path) => self.directory(path),
-            Thing::DirectoryOn { path, filesystem } => {
-                lack_if(self.mount(path)?.kind != *filesystem, &format!("is not on {filesystem}"))
-            }
+            Thing::DirectoryOn { path, filesystem } => lack_if(
+                self.mount(path)?.fs_type != *filesystem,
+                &format!("is not on {filesystem}"),
+            ),
             Thing::Socket(path) => self.absence(path),
             Thing::Listener { host, port } => network::listener(root, host, *port),
             Thing::Database(path) => database::damage(root, path),
@@ -187,17 +191,9 @@ impl Node<'_> {
         Ok(None)
     }
 
-    /// From the view of systemd, since nodevet's own is a sandbox's.
     fn mount(&self, path: &str) -> Result<Mount, Gap> {
-        let (table, real) =
-            (self.root.read("/proc/1/mountinfo", Watch::No)?, self.root.resolve(path)?.path);
-        let text = table.text();
-        let mounts = text.lines().filter_map(|line| {
-            let kind = line.split_once(" - ")?.1.split(' ').next()?.to_owned();
-            Some(Mount { point: line.split(' ').nth(4)?.replace("\\040", " "), kind })
-        });
-        let above = mounts.filter(|mount| Path::new(&real).starts_with(&mount.point));
-        above.max_by_key(|mount| mount.point.len()).ok_or_else(Gap::live_only)
+        let (mounts, real) = (procfs::mounts(self.root)?, self.root.resolve(path)?.path);
+        mountinfo::holding(&mounts, &real).cloned().ok_or_else(Gap::live_only)
     }
 
     /// Follows `ParsePluginName` in NRI's `pkg/api/plugin.go`.
@@ -228,9 +224,4 @@ impl Node<'_> {
         };
         lack_if(lists.peek().is_some() && !lists.any(names), "is no module of this kernel")
     }
-}
-
-struct Mount {
-    point: String,
-    kind: String,
 }
