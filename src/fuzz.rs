@@ -119,6 +119,33 @@ fn inventory(text: &str) {
     }
 }
 
+/// Loads rules, and tries a node's traffic on them.
+fn firewall(parser: &str, text: &str) {
+    use crate::model::firewall::{Ruleset, Stop, firewalld::Config, nft::Host, traffic::Node};
+    struct OneFile<'a>(&'a str);
+    impl Host for OneFile<'_> {
+        fn include(&mut self, path: &str, _: &Origin) -> Result<Vec<(String, String)>, Stop> {
+            Ok(vec![(path.into(), self.0.into())])
+        }
+        fn lacks_interface(&self, name: &str) -> bool {
+            name == "cni0"
+        }
+    }
+    let (mut rules, origin) = (Ruleset::default(), Origin::file("/rules"));
+    match parser {
+        "iptables" => keep(rules.restore("ip", &origin.path, text, true)),
+        "nft" => keep(rules.nft(text, &origin, &mut OneFile(text))),
+        _ => {
+            let zones = xml::parse(text).map(|value| (String::new(), Located { value, origin }));
+            rules.firewalld(
+                "ip",
+                &Config { zones: zones.into_iter().collect(), ..Config::default() },
+            );
+        }
+    }
+    keep(Node { kubelet_port: Some(10250), ..Node::default() }.cuts(&rules));
+}
+
 /// The YAML library's panics are caught, and become errors.
 pub fn spare_caught_panics() {
     let abort = std::panic::take_hook();
@@ -156,6 +183,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
             jinja::body(text)
                 .map(|body| jinja::render(body, &serde_json::json!({"v1": {"a": "b"}}))),
         ),
+        "iptables" | "nft" | "xml" => firewall(parser, text),
         "keyfile" => {
             for entry in keyfile::parse(text).iter().flat_map(|file| &file.entries) {
                 keep((entry.string(), entry.list(';'), entry.boolean()));

@@ -195,7 +195,7 @@ impl Topic {
             Sysctl => (Files, &[Modules]),
             NetConfig => (Files, &[BootEntry, BootScripts, Cni, Host, Nm]),
             BootResolver => (Files, &[NetConfig]),
-            Firewall => (Files, &[BootScripts, Cni]),
+            Firewall => (Files, &[BootScripts, Cni, Host]),
             Drift | Expect => (Probes, &[]),
         }
     }

@@ -6,6 +6,7 @@ pub mod cloud_init;
 pub mod cloud_provider;
 pub mod containerd;
 mod fact;
+pub mod firewall;
 pub mod glibc;
 pub mod hostname;
 pub mod kmod;

@@ -11,6 +11,7 @@ mod contract;
 mod control_plane;
 mod daemon;
 mod drift;
+mod firewall;
 mod health;
 mod host;
 mod hostile;

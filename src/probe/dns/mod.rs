@@ -7,6 +7,7 @@ mod wire;
 
 use std::net::IpAddr;
 
+pub use files::hosts;
 use futures_util::future::join_all;
 pub use system::{system_answer, system_lookup};
 use tokio::time::Instant;

@@ -2,6 +2,7 @@
 //! go-cni's `opts.go`, and libcni's `conf.go` and `api.go`.
 
 mod datapath;
+mod forwarding;
 mod plugin;
 
 pub use datapath::{Datapath, Forwarder};
