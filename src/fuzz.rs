@@ -7,6 +7,7 @@ use crate::{
     model::{
         Gap, boot,
         kubelet::{CommandLine, ConfigFile, Settings, go},
+        net,
     },
     probe::elf_version,
     settings,
@@ -71,6 +72,31 @@ fn kubelet(text: &str) {
     let configs = vec![ConfigFile::parse("/config", config.as_bytes())];
     let settings = Settings { command, configs, ..Settings::default() };
     keep((settings.command.meaning(), settings.labels(), settings.gates()));
+}
+
+fn planned(networks: Vec<net::config::Config>, devices: Vec<net::config::Config>) {
+    let networkd =
+        net::networkd::Networkd { stack: net::Stack::Networkd, systemd: 257, networks, devices };
+    networkd.plan(&[net::Interface::named("eth0")], None, &mut net::Plan::default());
+}
+
+fn netplan(bytes: &[u8]) {
+    let mut netplan = net::netplan::Netplan::new(true);
+    keep((netplan.read("/file", bytes), netplan.links().count()));
+    let rendered = netplan.for_networkd();
+    planned(rendered.networks, rendered.devices);
+}
+
+fn network(bytes: &[u8]) {
+    let mut config = net::config::Config::new("/file", &Origin::file("/file"));
+    keep(config.read("/file", bytes));
+    planned(vec![config.clone()], vec![config]);
+}
+
+fn interfaces(text: &str) {
+    let mut config = net::ifupdown::Ifupdown::default();
+    interfaces::parse(text).into_iter().flatten().for_each(|line| config.read("/file", line));
+    config.plan(&[net::Interface::named("eth0")], None, &mut net::Plan::default());
 }
 
 /// What drift makes of a file, in the format that its first byte picks.
@@ -178,6 +204,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         }
         "hostname" => keep(hostname::parse(text, systemd)),
         "hosts" => keep(hosts::entries(text).filter(|entry| entry.has("node1")).count()),
+        "interfaces" => interfaces(text),
         "inventory" => inventory(text),
         "jinja" => keep(
             jinja::body(text)
@@ -196,6 +223,8 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         "kubelet" => kubelet(text),
         "meaning" => meaning(bytes),
         "mountinfo" => keep(mountinfo::holding(&mountinfo::parse(text), "/var/lib")),
+        "netplan" => netplan(bytes),
+        "network" => network(bytes),
         "nsswitch" => keep(nsswitch::parse(text)),
         "resolv_conf" => keep(resolv_conf::parse(text)),
         "script" => keep((script::parse(text), script::skim(text))),
@@ -209,6 +238,7 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         }
         "tmpfiles" => keep(tmpfiles::parse(text)),
         "toml" => keep(crate::syntax::toml::parse(bytes)),
+        "udev" => keep(udev::naming_rules(text)),
         "unit" => {
             for entry in unit::parse(bytes, systemd).entries {
                 for how in [unit::Split::Command, unit::Split::Assignments, unit::Split::Variable] {

@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use serde::Serialize;
 
 use crate::{
-    model::{Fact, Gap, static_pod::Program},
-    syntax::{Located, Origin},
+    model::{Fact, Gap, net::Source, static_pod::Program},
+    syntax::Origin,
 };
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -29,18 +29,4 @@ pub struct Address {
     pub is_bound: bool,
     pub on_host: Fact<bool>,
     pub source: Fact<Source>,
-}
-
-/// What gives the host an address at boot.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    /// A file of the network config, or a lease without end.
-    Fixed(Origin),
-    /// The path of a DHCP lease.
-    Leased(String),
-    /// Nothing, and the network config has this other address in its subnet.
-    Replaced(Located<IpAddr>),
-    /// None of the files that nodevet knows.
-    Other,
 }

@@ -28,6 +28,7 @@ pub struct Kubelet {
     pub vendor_build: bool,
     /// A launcher such as k3s adds settings of its own to those in `next`.
     pub has_launcher: bool,
+    pub launcher_network: LauncherNetwork,
     /// What the next start gives it. Skipped where the unit is too broken to say.
     pub next: Fact<Settings>,
     /// Why `next` may lack flags: a copy leaves out an environment file.
@@ -115,6 +116,15 @@ impl Kubelet {
     pub fn switch(&self, flag: &str, key: &str) -> Result<Option<bool>, Gap> {
         Ok(self.setting(flag, key)?.and_then(|setting| go::boolean(&setting.value)))
     }
+}
+
+/// What a launcher needs of the network in order to start.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LauncherNetwork {
+    /// `flannel-iface`
+    pub interface: Option<Located<String>>,
+    /// It is told no address and no interface, and takes those of the default route.
+    pub needs_default_route: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

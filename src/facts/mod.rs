@@ -186,7 +186,7 @@ impl Topic {
             KubeletState => (Files, &[Kubelet]),
             StaticPods => (Files, &[Kubelet]),
             Certificates | ControlPlane => (Files, &[StaticPods]),
-            Addresses => (Files, &[StaticPods, Host]),
+            Addresses => (Files, &[StaticPods, NetConfig]),
             BootScripts => (Files, &[Platform]),
             BootEntry => (Files, &[Platform]),
             BootUnits => (Files, &[BootEntry, BootScripts, Cni, Swap]),

@@ -3,11 +3,8 @@
 use crate::{
     check::{Cause, Check, Finding, Outcome, Scope, Status},
     config::Config,
-    facts::{
-        Facts, Topic, When,
-        addresses::{Address, Source},
-    },
-    model::Gap,
+    facts::{Facts, Topic, When, addresses::Address},
+    model::{Gap, net::Source},
     syntax::Located,
 };
 
@@ -18,8 +15,9 @@ pub const CHECK: Check = Check {
 ## What it looks at
 The addresses that the API server and etcd listen on or advertise: in their static
 pods, in the etcd config of k3s and RKE2, and in OpenShift 3's master config and
-`etcd.conf`. Each must be on an interface. It warns where only a DHCP lease gives
-one, except in a cloud, and where the network config now has another in its place.
+`etcd.conf`. Each must be on an interface. It fails where the network config,
+as `net.config` forecasts it, now has another in its place. It warns where only a
+DHCP lease or a command gave it one, except in a cloud.
 
 ## Why it matters
 The address is written into manifests, certificates and etcd's member list. With
@@ -61,6 +59,10 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
     let Address { address, program, origin, is_bound, on_host, source } = one;
     let verb = if *is_bound { "listens on" } else { "advertises" };
     let uses = format!("{program} {verb} {address}");
+    let config = facts.net_config.known();
+    let node_ip = facts.kubelet.known().and_then(|kubelet| kubelet.flag("node-ip").ok()?);
+    let is_node_ip =
+        node_ip.is_some_and(|flag| flag.value.split(',').any(|ip| ip.parse() == Ok(*address)));
     let on_host = on_host.if_any()?;
     if on_host == Some(&false) {
         let moving = facts.platform()?.cluster.hosting.move_address;
@@ -71,9 +73,6 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
             (false, false) => Finding::warn(When::Now, message, fix),
             (false, true) => Finding::note(format!("{message}; the cloud may route it here")),
         };
-        let node_ip = facts.kubelet.known().and_then(|kubelet| kubelet.flag("node-ip").ok()?);
-        let is_node_ip =
-            node_ip.is_some_and(|flag| flag.value.split(',').any(|ip| ip.parse() == Ok(*address)));
         return Ok(Some(finding.at(origin).unless(if is_node_ip { NODE_IP } else { &[] })));
     }
     let finding = match source.get() {
@@ -88,13 +87,26 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
                  server, and waive this warning."
             ),
         ),
-        Ok(Source::Replaced(Located { value: other, origin: config })) if *is_bound => {
-            Finding::warn(
+        Ok(Source::Replaced(_) | Source::Unleased(_))
+            if is_node_ip || config.is_some_and(|config| config.is_cut_off) =>
+        {
+            Finding::note(format!("{uses}; net.config judges whether the host keeps it"))
+        }
+        Ok(Source::Replaced(Located { value: other, origin: file })) if *is_bound => {
+            // Beside the config's own address, it may be one that a daemon or a pod adds.
+            let is_beside = config.is_some_and(|it| it.forecast.now.holder(*other).is_some());
+            Finding::new(
+                if on_host.is_none() || is_beside { Status::Warn } else { Status::Fail },
                 When::Reboot,
-                format!("{uses}, but the network config gives the host {other} ({config})"),
-                format!("Put {address} into {}.", config.path),
+                format!("{uses}, but the network config gives the host {other} ({file})"),
+                format!("Put {address} into {}.", file.path),
             )
         }
+        Ok(Source::Unleased(file)) if *is_bound => Finding::warn(
+            When::Reboot,
+            format!("{uses}, but the network config asks DHCP ({file}), and no lease has it"),
+            format!("Put {address} into {}.", file.path),
+        ),
         Ok(_) => {
             Finding::note(format!("{uses}; no lease or network config that nodevet reads has it"))
         }

@@ -73,7 +73,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         return Ok(findings);
     }
     if let Some(script) = script {
-        let note = Finding::note("cloud-init runs this command at each boot, which may name the host");
+        let note =
+            Finding::note("cloud-init runs this command at each boot, which may name the host");
         return Ok(vec![note.at(&script.origin)]);
     }
     let finding = match source {

@@ -42,7 +42,7 @@ impl Profile {
             || only_by_name && self.interface.as_ref() == Some(&device.name)
     }
 
-    fn fits(&self, device: &Device, all: &[Device]) -> bool {
+    pub fn fits(&self, device: &Device, all: &[Device]) -> bool {
         let is_its_own = self.is_active_on(device);
         let taken = || !is_its_own && all.iter().any(|other| self.is_active_on(other));
         // A bond's port, or a cloned address, hides the MAC address that the profile names.

@@ -12,7 +12,7 @@ pub use forecast::ResolverForecast;
 pub use lists::Lists;
 use serde::Serialize;
 
-use super::Fact;
+use super::{Fact, net::Addressing};
 use crate::syntax::{Located, Origin};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -88,6 +88,8 @@ pub struct Profile {
     /// Another file for its UUID wins.
     pub shadowed: bool,
     pub settings: ProfileSettings,
+    #[serde(skip)]
+    pub addressing: Addressing,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -1,18 +1,16 @@
 //! The control plane's addresses, and whether the host has and keeps them.
 
-mod cloud;
-mod sources;
 mod used;
 
 use std::net::IpAddr;
 
-use super::procfs;
+use super::{host::interfaces, net_config};
 use crate::{
     facts::{
         Facts,
         addresses::{Address, Addresses},
     },
-    model::Gap,
+    model::{Gap, net::Source},
     root::Root,
     syntax::Located,
 };
@@ -26,33 +24,28 @@ pub fn read(root: &Root, known: &Facts) -> Result<Addresses, Gap> {
     }
     uses.sort_by_key(|one| (one.address.value, !one.is_bound));
     uses.dedup_by_key(|one| one.address.value);
-    let sources = sources::Sources::read(root);
+    let unread = |_| Gap::blocked("net.config", "the network config could not be read");
+    let source = |address| {
+        let config = known.net_config.if_any().map_err(unread)?;
+        Ok(config.map_or(Source::Other, |config| config.forecast.source(address)))
+    };
     let address = |used::Use { address: Located { value, origin }, program, is_bound }| Address {
         address: value,
         program,
         origin,
         is_bound,
         on_host: on_host(root, known, value).into(),
-        source: sources.of(value).into(),
+        source: source(value).into(),
     };
     let used = uses.into_iter().map(address).collect();
-    Ok(Addresses { used, in_cloud: cloud::is_cloud(root, known), unseen })
+    Ok(Addresses { used, in_cloud: net_config::is_cloud(root, known), unseen })
 }
 
 fn on_host(root: &Root, known: &Facts, address: IpAddr) -> Result<bool, Gap> {
     if let Some(own) = known.host.get()?.addresses.if_any()? {
         return Ok(own.contains(&address));
     }
-    // A copy of `/proc` shows the IPv4 ones, each on the line before its route.
-    let trie = procfs::text(root, "/proc/net/fib_trie").unwrap_or_default();
-    let (mut own, mut last) = (Vec::<IpAddr>::new(), None::<IpAddr>);
-    for line in trie.lines().map(str::trim) {
-        if let Some(leaf) = line.strip_prefix("|-- ") {
-            last = leaf.parse().ok();
-        } else if line == "/32 host LOCAL" {
-            own.extend(last);
-        }
-    }
+    let own = interfaces::local_ipv4(root);
     if own.is_empty() || address.is_ipv6() {
         return Err(Gap::skip("this copy does not show the host's addresses"));
     }

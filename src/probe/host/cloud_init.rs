@@ -109,6 +109,25 @@ pub fn rewrites_hosts(root: &Root) -> Result<bool, Gap> {
     Ok(is_on && config.runs("update_etc_hosts"))
 }
 
+/// Whether the next boot writes the network config anew: `apply_network_config` in `stages.py`.
+pub fn rewrites_network(root: &Root) -> Result<bool, Gap> {
+    let command_line = text(root, COMMAND_LINE)?.unwrap_or_default();
+    if !root.exists("/etc/cloud")? || !will_run(root, &command_line)? {
+        return Ok(false);
+    }
+    let config = ConfigLayers::read(root, None, &command_line)?;
+    let word = |key, path| config.entry(key).and_then(|(_, node)| node.at(path));
+    let is_off = word("network", &["config"]).and_then(Node::as_str) == Some("disabled")
+        || command_line.contains("network-config=disabled");
+    let events = word("updates", &["network", "when"]).map_or(&[][..], Node::items);
+    let instance = text(root, &format!("{STATE}/data/instance-id"))?;
+    let is_new = match Seed::read(root)? {
+        Some(seed) => instance.is_some_and(|instance| instance != seed.instance),
+        None => instance.is_none() && root.is_live(),
+    };
+    Ok(!is_off && (is_new || events.iter().any(|event| event.as_str() == Some("boot"))))
+}
+
 fn will_run(root: &Root, command_line: &str) -> Result<bool, Gap> {
     root.watch(DISABLED, Format::Opaque);
     let says = |word| command_line.split_ascii_whitespace().any(|own| own == word);
@@ -196,6 +215,7 @@ impl ConfigLayers {
                     "distro",
                     "cloud_init_modules",
                     "manage_etc_hosts",
+                    "network",
                 ]
                 .iter()
                 .any(|key| text.contains(key))

@@ -5,11 +5,12 @@ use std::net::IpAddr;
 use crate::{
     facts::host::Interface,
     model::Gap,
+    probe::procfs,
     root::{Live, Root, Watch},
 };
 
 pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
-    let all = match root.live().map_or_else(|_| recorded(root), Live::addresses) {
+    let all = match addresses(root) {
         Ok(all) => all,
         Err(gap) => return (Err(gap), None),
     };
@@ -22,6 +23,27 @@ pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
         Interface { name, addresses }
     });
     (Ok(all.into_iter().map(|(_, address)| address).collect()), main)
+}
+
+/// Each with its interface's name.
+pub fn addresses(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
+    root.live().map_or_else(|_| recorded(root), Live::addresses)
+}
+
+/// What a copy of `/proc` shows, where each address is on the line before its route.
+pub fn local_ipv4(root: &Root) -> Vec<IpAddr> {
+    let trie = procfs::text(root, "/proc/net/fib_trie").unwrap_or_default();
+    let (mut own, mut last) = (Vec::new(), None::<IpAddr>);
+    for line in trie.lines().map(str::trim) {
+        if let Some(leaf) = line.strip_prefix("|-- ") {
+            last = leaf.parse().ok();
+        } else if line == "/32 host LOCAL" {
+            own.extend(last);
+        }
+    }
+    own.sort_unstable();
+    own.dedup();
+    own
 }
 
 /// From a sosreport's `ip -o addr`.

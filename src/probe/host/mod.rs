@@ -7,6 +7,7 @@ pub(super) mod interfaces;
 mod resolver;
 
 pub use cloud_init::rewrites_hosts as cloud_init_rewrites_hosts;
+pub use cloud_init::rewrites_network as cloud_init_rewrites_network;
 pub use resolver::{nameservers, search_list};
 
 use super::os;

@@ -104,6 +104,7 @@ fn describe(
             Launch::default()
         }
     };
+    kubelet.launcher_network = launch.network.clone();
     kubelet.has_launcher = launch.comparable != Comparable::Wholly;
     let machine = kubelet.next.known().map(|next| machine::read(start.root, &service, next));
     kubelet.machine = machine.unwrap_or_default();

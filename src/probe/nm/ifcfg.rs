@@ -1,6 +1,6 @@
 //! A profile in Red Hat's older format.
 
-use super::{boolean, server};
+use super::{addressing, boolean, server};
 use crate::{
     model::nm::{IpSettings, Profile, ProfileSettings, Refusal},
     syntax::shell,
@@ -57,6 +57,7 @@ pub fn parse(path: &str, text: &str) -> Profile {
         autoconnect: flag("ONBOOT") != Some(false) && get("USERS").is_none(),
         autoconnect_line: get("USERS").or(get("ONBOOT")).map(|(line, _)| line),
         priority: number("AUTOCONNECT_PRIORITY"),
+        addressing: addressing::of_ifcfg(path, &entries, v4 == "auto"),
         settings: ProfileSettings {
             ip: [
                 ip(v4, get("DOMAIN").or(get("SEARCH")), false, "PEERDNS", "IPV4_DNS_PRIORITY"),

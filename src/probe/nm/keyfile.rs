@@ -1,6 +1,6 @@
 //! A profile in NetworkManager's own format.
 
-use super::server;
+use super::{addressing, server};
 use crate::{
     model::nm::{IpSettings, Profile, ProfileSettings, Refusal, normal_kind},
     syntax::keyfile::{self, Entry, Keyfile},
@@ -39,6 +39,7 @@ pub fn parse(path: &str, text: &str) -> Profile {
         last_used: number(&file, "connection", "timestamp"),
         volatile: false,
         shadowed: false,
+        addressing: addressing::of_keyfile(path, &file, &ip),
         settings: ProfileSettings {
             ip,
             name_from_dhcp: flag("hostname", "from-dhcp"),

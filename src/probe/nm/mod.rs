@@ -1,8 +1,9 @@
 //! NetworkManager, on disk and over D-Bus.
 
+pub mod addressing;
 mod bus;
 mod config;
-mod ifcfg;
+pub mod ifcfg;
 mod keyfile;
 mod profiles;
 mod running;

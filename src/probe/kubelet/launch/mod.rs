@@ -5,7 +5,7 @@ mod options;
 mod wrapper;
 
 use crate::{
-    facts::kubelet::Comparable,
+    facts::kubelet::{Comparable, LauncherNetwork},
     model::{
         Gap,
         path::file_name,
@@ -41,6 +41,7 @@ pub struct Launch {
     pub rewritten: Vec<String>,
     /// The launcher is told to run no kubelet.
     pub disabled: bool,
+    pub network: LauncherNetwork,
 }
 
 impl Default for Launch {
@@ -55,6 +56,7 @@ impl Default for Launch {
             upstream_resolver: None,
             rewritten: Vec::new(),
             disabled: false,
+            network: LauncherNetwork::default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Launch;
 use crate::{
+    facts::kubelet::LauncherNetwork,
     model::{
         Gap,
         systemd::{Environment, Service, Word},
@@ -244,6 +245,13 @@ pub fn launch(
             Ok(String::new())
         },
         rewritten: rewritten.into(),
+        network: LauncherNetwork {
+            interface: options.last("flannel-iface").cloned(),
+            needs_default_route: options
+                .last("flannel-iface")
+                .or(options.last("node-ip"))
+                .is_none(),
+        },
         disabled: options.is_on("disable-agent"),
         environment: environment.variables.into_keys().collect(),
         ..Launch::default()
