@@ -6,6 +6,7 @@ use crate::{
     inventory::locate,
     model::{
         Gap, boot,
+        dhclient::Statements,
         kubelet::{CommandLine, ConfigFile, Settings, go},
         net,
     },
@@ -191,6 +192,10 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         "boot_image" => boot_image(bytes),
         "crypttab" => keep(crypttab::parse(text)),
         "elf" => keep(elf_version(&InMemory(bytes))),
+        "dhclient" => {
+            let file = Statements { path: "", all: dhclient::parse(text) };
+            keep(file.apply("eth0", "domain-search", file.leased("eth0", "domain-search")));
+        }
         "envfile" => keep(envfile::parse(bytes, systemd)),
         "fstab" => keep(fstab::parse(text).iter().filter(|entry| entry.is_automatic()).count()),
         "gcfg" => keep(gcfg::parse(bytes)),

@@ -40,6 +40,8 @@ pub enum Scope {
     /// What a fault in that start may explain, or make unsafe to fix. The checks of the start run
     /// with it, though they are reported only if they are selected too.
     AfterStart,
+    /// The next boot alone. What it cannot see leaves the verdicts before that as they are.
+    Boot,
     /// Anything else on this node.
     Node,
     /// The cluster and not this node, which keeps it out of the verdicts.

@@ -45,7 +45,10 @@ impl Checked {
         let selected = Selection::of(id, config) == Selection::Selected;
         let (mut findings, mut reason) = match outcome {
             Ok(findings) => (findings, None),
-            Err(Gap::Unknown(reason)) => (vec![Finding::unknown(When::Now, reason)], None),
+            Err(Gap::Unknown(reason)) => {
+                let when = if scope == Scope::Boot { When::Reboot } else { When::Now };
+                (vec![Finding::unknown(when, reason)], None)
+            }
             Err(gap) => (Vec::new(), Some(gap.to_string())),
         };
         policy::apply(id, &mut findings, config, now);

@@ -11,6 +11,11 @@ pub const RESOLV_CONF: &str = "/etc/resolv.conf";
 /// The bytes in which glibc before 2.26 keeps the search list, with one after each domain.
 pub const OLD_SEARCH_LENGTH: usize = 256;
 
+/// Whether this is the stub of systemd-resolved.
+pub fn is_resolved(server: IpAddr) -> bool {
+    [53, 54].map(|last| IpAddr::from([127, 0, 0, last])).contains(&server)
+}
+
 /// `/etc/resolv.conf`, as glibc reads it.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ResolverFile {

@@ -5,6 +5,7 @@ pub mod boot_units;
 pub mod cloud_init;
 pub mod cloud_provider;
 pub mod containerd;
+pub mod dhclient;
 mod fact;
 pub mod firewall;
 pub mod glibc;

@@ -6,6 +6,7 @@
 pub mod bls;
 pub mod cmdline;
 pub mod crypttab;
+pub mod dhclient;
 pub mod envfile;
 mod format;
 pub mod fstab;

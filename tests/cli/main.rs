@@ -20,6 +20,7 @@ mod judge;
 mod kernel;
 mod kubelet;
 mod mounts;
+mod net;
 mod only;
 mod registry;
 mod runtime;

@@ -40,7 +40,7 @@ loss of `/run` count only at a boot, often months after the edit.
 ## How to fix it
 Correct the line that the finding names, and run `systemctl daemon-reload`. Move a file that
 the node needs to a disk, or have `tmpfiles.d` make it.",
-    scope: Scope::Node,
+    scope: Scope::Boot,
     needs: &[Topic::BootUnits],
     run,
 };

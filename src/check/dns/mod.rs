@@ -3,12 +3,15 @@
 mod address;
 mod fqdn;
 mod nameservers;
+mod next_boot;
 mod resolv_conf;
 mod reverse;
 mod search;
 mod short_name;
 
 use std::fmt::Display;
+
+pub use next_boot::without_dns;
 
 use super::{Check, Status};
 use crate::{

@@ -1,6 +1,6 @@
 //! dns.nameservers
 
-use super::listed;
+use super::{listed, next_boot};
 use crate::{
     check::{Check, Finding, Outcome, Scope, Status},
     config::Config,
@@ -24,8 +24,9 @@ The first three nameservers in `/etc/resolv.conf`, as glibc reads it, and the
 upstreams of a local stub (systemd-resolved, or the dnsmasq of NetworkManager
 or OpenShift 3). Each has 2.5 s to answer. It warns about one that is silent,
 only returns errors, or differs from the others on the node's name, and fails
-when none is left. It also says when the next boot takes a nameserver or the
-file away.
+when none is left. It also says when the next boot takes a nameserver, the stub or
+the file away, under NetworkManager, systemd-resolved, resolvconf or dhclient. The
+loss of all of them fails where the API server's name, or the node's, needs DNS.
 
 ## Why it matters
 A dead first server adds five seconds to every lookup, on the node and in pods
@@ -37,14 +38,14 @@ Repair the server or replace it where the list is made: in NetworkManager's
 profile (`ipv4.dns`), in netplan, or at the DHCP server. An edit to a generated
 `/etc/resolv.conf` lasts only until the next boot.",
     scope: Scope::Node,
-    needs: &[Topic::Dns, Topic::Nm],
+    needs: &[Topic::Dns, Topic::BootResolver],
     run,
 };
 
 const REPAIR: &str =
     "Repair the server or the way to it, or replace it in the network's configuration.";
 
-fn run(facts: &Facts, _: &Config) -> Outcome {
+fn run(facts: &Facts, config: &Config) -> Outcome {
     let file = facts.host.get()?.resolver.get()?;
     let dns = facts.dns.get()?;
     let servers = dns.servers.if_any()?;
@@ -60,7 +61,10 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         }
     }
     if findings.iter().all(|finding| finding.status != Status::Fail) {
-        findings.extend(after_boot(facts, file));
+        match after_boot(facts, file) {
+            Some(finding) => findings.push(finding),
+            None => findings.extend(next_boot::nameservers(facts, config)?),
+        }
     }
     if findings.is_empty() && servers.is_none() { Err(Gap::live_only()) } else { Ok(findings) }
 }

@@ -1,7 +1,7 @@
 //! dns.search
 
 use super::{
-    listed, must_resolve, need_answers,
+    listed, must_resolve, need_answers, next_boot,
     short_name::{LackingDomain, lacking_domain},
 };
 use crate::{
@@ -29,7 +29,8 @@ list lacks a domain of `dns.expected_search`, or the domain that a short node
 name needs where names must resolve. It warns about a word that is no domain,
 and about a wildcard zone, which it finds by asking for
 `nodevet-wildcard-probe` under each domain, those of the pods' own resolver file
-included. nm.dns-search covers the list after the next boot.
+included. It also says when systemd-resolved, resolvconf or dhclient will drop a
+domain at the next boot; nm.dns-search does that for NetworkManager.
 
 ## Why it matters
 Pods inherit the list, and try it before most outside names (`ndots:5`). A
@@ -42,7 +43,7 @@ Change the list where it is made. With NetworkManager, run
 `nmcli connection modify PROFILE +ipv4.dns-search DOMAIN` and then
 `nmcli device reapply DEVICE`.",
     scope: Scope::Node,
-    needs: &[Topic::Dns, Topic::Nm],
+    needs: &[Topic::Dns, Topic::BootResolver],
     run,
 };
 
@@ -78,6 +79,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     {
         findings.push(short_name_finding(facts, lacking).at(&origin));
     }
+    findings.extend(next_boot::search(facts, config)?);
 
     match need_answers(dns) {
         Ok(()) => {

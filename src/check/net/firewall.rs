@@ -39,7 +39,7 @@ with the boot. Most drop forwarded packets by default, and every pod's packets a
 
 ## How to fix it
 Allow the traffic in the saved rules, or keep the firewall from starting.",
-    scope: Scope::Node,
+    scope: Scope::Boot,
     needs: &[Topic::Firewall],
     run,
 };

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::systemd::{Manager, specifiers},
-    syntax::{Origin, unit::Entry},
+    syntax::{
+        Origin,
+        unit::{self, Entry, Split},
+    },
 };
 
 /// The beginnings of the keys that are kept, besides dependencies.
@@ -161,6 +164,18 @@ impl Unit {
             let is_kept = || KEPT.split(' ').any(|start| key.starts_with(start));
             if relation.is_none() && !is_kept() || !self.takes(&section, &key, relation.is_some()) {
                 continue;
+            }
+            if key.starts_with("Exec")
+                && let Some(cause) = unit::split(&value, Split::Command, manager.release).error
+            {
+                // That costs a command which may fail its line, and a drop-in its rest.
+                if value.starts_with('-') {
+                    continue;
+                } else if self.files.len() == 1 {
+                    (self.load, self.origin) =
+                        (Load::Rejected(cause.into()), Some(Origin::line(path, line)));
+                }
+                return;
             }
             let unit = specifiers::Unit { name: &self.name, path: &self.files[0] };
             let value = specifiers::expand(manager, unit, &value).ok().flatten().unwrap_or(value);

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
 };
 
 use ipnet::IpNet;
@@ -156,4 +156,10 @@ impl Addressing {
             || matches!(gateway, IpAddr::V6(gateway) if gateway.is_unicast_link_local())
             || near.any(|subnet| subnet.contains(gateway))
     }
+}
+
+/// As systemd writes one: it may have a port, an interface after `%` and a name after `#`.
+pub fn nameserver(word: &str) -> Option<IpAddr> {
+    let word = word.split(['#', '%']).next()?;
+    word.parse().or_else(|_| word.parse().map(|socket: SocketAddr| socket.ip())).ok()
 }

@@ -12,8 +12,8 @@ pub mod netplan;
 pub mod networkd;
 mod now;
 
-pub use addressing::{Addressing, Prefix, Route};
-pub use forecast::{Forecast, Hop, Lease, Script, Source};
+pub use addressing::{Addressing, Prefix, Route, nameserver};
+pub use forecast::{Forecast, Lease, Script, Source};
 pub use link::{Dns, Flaw, Link, Plan, Stack, Trouble};
 pub use loss::Loss;
 pub use now::{Interface, Now};

@@ -6,7 +6,7 @@ use crate::{
     facts::dns::Role,
     model::{
         Gap,
-        glibc::{Nameserver, RESOLV_CONF, ResolverFile},
+        glibc::{Nameserver, RESOLV_CONF, ResolverFile, is_resolved},
     },
     probe::{Context, host, nm::OWN_RESOLV_CONF},
     root::{Live, Root, Watch},
@@ -58,7 +58,7 @@ fn forwards_to(root: &Root, stub: IpAddr) -> Result<Vec<Nameserver>, Gap> {
         };
         Ok(host::nameservers(&file, &resolv_conf::parse(&file.text())).collect())
     };
-    if [53, 54].map(|last| IpAddr::from([127, 0, 0, last])).contains(&stub) {
+    if is_resolved(stub) {
         return read("/run/systemd/resolve/resolv.conf");
     }
     if read(OWN_RESOLV_CONF)?.iter().any(|server| server.address == stub) {

@@ -36,14 +36,18 @@ fn a_lease_warns_until_the_address_is_fixed() {
         ("/var/lib/dhcpcd/eth0.lease", &reply),
     ] {
         let node = master().0;
-        node.put(path, lease)
-            .put("/etc/netplan/a.yaml", "nameservers: {addresses: [192.0.2.11]}\n");
+        let dhcp =
+            "network: {ethernets: {eth0: {dhcp4: on, nameservers: {addresses: [192.0.2.11]}}}}";
+        node.put(path, lease).put("/etc/netplan/a.yaml", dhcp);
         node.check().has(&format!("{ADDRESS} warn reboot {ETCD}"), path);
     }
     for (path, text) in [
-        ("/etc/netplan/a.yaml", "addresses: [\"192.0.2.11/24\"]\n"),
-        ("/etc/systemd/network/a.network", "Address=192.0.2.11/24\r\n"),
-        ("/etc/network/interfaces", "iface eth0 inet static\n  address 192.0.2.11\n"),
+        ("/etc/netplan/a.yaml", "network: {ethernets: {eth0: {addresses: ['192.0.2.11/24']}}}\n"),
+        (
+            "/etc/systemd/network/a.network",
+            "[Match]\r\nName=eth0\r\n[Network]\r\nAddress=192.0.2.11/24\r\n",
+        ),
+        ("/etc/network/interfaces", "auto eth0\niface eth0 inet static\n  address 192.0.2.11\n"),
         ("/etc/sysconfig/network-scripts/ifcfg-eth0", "IPADDR=\"192.0.2.11\"\n"),
         (NETWORKD, "ADDRESS=192.0.2.11\nLIFETIME=4294967295\n"),
     ] {
@@ -79,7 +83,8 @@ fn a_clouds_lease_is_stable_and_a_hypervisors_is_not() {
 fn the_network_config_has_moved_on() {
     snapshot_findings!();
     let node = master().0;
-    node.put("/etc/netplan/a.yaml", "# addresses: [192.0.2.11/24]\naddresses: [192.0.2.12/24]\n");
+    let moved = "# [192.0.2.11/24]\nnetwork: {ethernets: {eth0: {addresses: [192.0.2.12/24]}}}\n";
+    node.put("/etc/netplan/a.yaml", moved);
     node.check().has(&format!("{ADDRESS} warn reboot {ETCD}"), "192.0.2.12");
 }
 

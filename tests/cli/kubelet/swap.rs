@@ -5,7 +5,7 @@ use crate::support::Node;
 
 const ID: &str = "kubelet.swap";
 const FSTAB: &str = "/etc/fstab";
-const LOOK_ALIKES: &str = "#/a none swap sw\n/b none swap noauto\n/swap /swap ext4 defaults\n";
+const LOOK_ALIKES: &str = "#/a none swap sw\n/b none swap noauto\n/swap /swap ext4 nofail\n";
 const ZRAM: &str = "/usr/lib/systemd/zram-generator.conf";
 
 fn with_swap_in_fstab() -> Node {

@@ -25,7 +25,7 @@ fn machine() -> Node {
         .put("/proc/sys/kernel/osrelease", "6.12.1\n")
         .put("/proc/filesystems", "nodev\ttmpfs\n\text3\n\text4\n")
         .put(&format!("{MODULES}/modules.alias"), "alias fs-xfs xfs\nalias fs-cifs cifs\n")
-        .put("/var/lib/containerd/io.containerd.metadata.v1.bolt/meta.db", "images");
+        .put("/var/lib/containerd/io.containerd.content.v1.content/blob", "images");
     disk(&node, "vda1", "254:1", Some(("root", 900)));
     disk(&node, "vdb", "254:16", None);
     disk(&node, "vdc", "254:32", Some(("data", 900)));

@@ -97,7 +97,7 @@ fn a_mount_that_arrives_has_to_bring_a_copy() {
     with_lines(&node, line).has(FAILS, "lacks the runtime's images");
     mount(&node, "254:32", "/", "/mnt", "ext4 /dev/vdc");
     with_lines(node.put("/mnt/lost+found/a", ""), line).has(FAILS, "will hide it");
-    with_lines(node.put("/mnt/io.containerd.metadata.v1.bolt/meta.db", ""), line).is(ID, "pass");
+    with_lines(node.put("/mnt/io.containerd.content.v1.content/blob", ""), line).is(ID, "pass");
 }
 
 #[test]

@@ -39,18 +39,13 @@ changes nothing until the next boot, which then ends at a prompt that only the c
 ## How to fix it
 Reinstall the kernel, make its initrd again, or correct the command line and regenerate the loader's
 config, as the finding says. Do so before the node reboots.",
-    scope: Scope::Node,
+    scope: Scope::Boot,
     needs: &[Topic::BootEntry, Topic::RuntimeConfig],
     run,
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
-    let entry = match facts.boot_entry.get() {
-        Ok(entry) => entry,
-        Err(gap) => {
-            return Finding::of_gap(When::Reboot, gap.clone()).map(|it| vec![it]).ok_or(gap);
-        }
-    };
+    let entry = facts.boot_entry.get()?;
     let mut findings = Vec::from_iter(entry.troubles.iter().map(|it| loader::finding(entry, it)));
     findings.extend(entry.faults.iter().map(|it| faults::finding(entry, it)));
     findings.extend(entry.unseen.iter().map(|why| Finding::unknown(When::Reboot, why)));

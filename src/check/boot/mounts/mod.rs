@@ -42,7 +42,7 @@ images or etcd data with it.
 Correct the line, or add `nofail` if the node can do without it. Give each disk
 that the node needs a line with its UUID, and its service `RequiresMountsFor=`.
 Copy a directory to its new disk before the boot mounts that over it.",
-    scope: Scope::Node,
+    scope: Scope::Boot,
     needs: &[Topic::Mounts],
     run,
 };

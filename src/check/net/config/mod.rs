@@ -1,6 +1,7 @@
 //! net.config
 
 mod pods;
+mod resolver;
 mod uplink;
 
 use crate::{
@@ -27,6 +28,9 @@ bridge. It warns where the address, its prefix, a gateway or the default route
 changes, where a mistake in a file costs nothing yet, where cloud-init will write the
 file anew, and where systemd-networkd deletes a CNI's routing rules.
 
+It also reports a host whose only nameserver is the cluster's own, and a loopback
+nameserver that pods will get. dns.nameservers and dns.search forecast the lists.
+
 DHCP is taken to give what it gives now, and a switch to stay as it is. Routing tables
 other than the main one are not judged, nor is an interface that wicked, dhcpcd, Open
 vSwitch or a pod sets up. The API server counts only if the kubeconfig or `/etc/hosts`
@@ -39,15 +43,16 @@ can no longer be reached. From 1.1, netplan boots with whatever came before a mi
 ## How to fix it
 Put what the node needs into the file that the finding names. `netplan get` shows
 netplan's mistakes, and changes nothing.",
-    scope: Scope::AfterStart,
-    needs: &[Topic::NetConfig, Topic::Addresses],
+    scope: Scope::Boot,
+    needs: &[Topic::BootResolver, Topic::Addresses],
     run,
 };
 
-fn run(facts: &Facts, _: &Config) -> Outcome {
-    let config = facts.net_config.get()?;
-    let findings = addresses_and_routes(facts, config);
-    let is_blind = config.links.is_empty() && config.forecast.now.interfaces.is_empty();
+fn run(facts: &Facts, config: &Config) -> Outcome {
+    let network = facts.net_config.get()?;
+    let mut findings = addresses_and_routes(facts, network);
+    findings.extend(resolver::judge(facts, config)?);
+    let is_blind = network.links.is_empty() && network.forecast.now.interfaces.is_empty();
     if findings.is_empty() && is_blind {
         return Err(Gap::skip("this copy shows no network config"));
     }

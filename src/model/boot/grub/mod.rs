@@ -1,11 +1,8 @@
 //! The entry that GRUB boots by itself, as in `grub-core/normal/menu.c`.
 
-mod blscfg;
-mod commands;
 mod shell;
-mod test;
 
-use shell::{Body, Item, Shell};
+use shell::{Body, Item, Shell, blscfg};
 
 use super::{Choice, Trouble};
 use crate::{

@@ -12,6 +12,8 @@ use crate::{
     },
 };
 
+const MAC_POLICIES: &str = "permanent random stable preserve stable-ssid";
+
 pub struct Definition {
     pub id: String,
     /// Such as `ethernets`.
@@ -115,14 +117,8 @@ impl Definition {
             }
             "activation-mode" => self.replace(["Link", "ActivationPolicy"], "manual", path, node),
             "mtu" => self.replace(["Link", "MTUBytes"], schema::text(node)?, path, node),
-            "macaddress" => {
-                if !schema::is_among(
-                    "permanent random stable preserve stable-ssid",
-                    &schema::text(node)?,
-                ) {
-                    self.replace(["Link", "MACAddress"], schema::mac(node)?, path, node);
-                }
-            }
+            "macaddress" if schema::is_among(MAC_POLICIES, &schema::text(node)?) => {}
+            "macaddress" => self.replace(["Link", "MACAddress"], schema::mac(node)?, path, node),
             "renderer" if self.kind == "vlans" && node.as_str() == Some("sriov") => {}
             "renderer" => self.renderer = Some(schema::renderer(path, node)?),
             "set-name" => self.set_name = Some(located(node)?),

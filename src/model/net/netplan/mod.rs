@@ -8,7 +8,6 @@ mod render;
 mod schema;
 
 use definition::Definition;
-pub use render::Rendered;
 use schema::{Mistake, Step};
 
 use super::{Flaw, Trouble};

@@ -6,6 +6,7 @@ use crate::{
     model::net::{
         Flaw, Link, Prefix, Route, Trouble,
         config::{Config, Setting},
+        nameserver,
     },
     syntax::Located,
 };
@@ -74,7 +75,7 @@ pub fn apply(network: &Config, systemd: u32, link: &mut Link, flaws: &mut Vec<Fl
     link.dns.search_from_dhcp = addressing.dhcp
         && takes("UseDomains").or(network.flag("Network", "UseDomains")) == Some(true);
     for setting in network.all("Network", "DNS") {
-        let servers = setting.value.split_ascii_whitespace().filter_map(server);
+        let servers = setting.value.split_ascii_whitespace().filter_map(nameserver);
         link.dns.servers.extend(servers.map(|server| at(setting, server)));
     }
     for setting in network.all("Network", "Domains") {
@@ -90,12 +91,6 @@ pub fn apply(network: &Config, systemd: u32, link: &mut Link, flaws: &mut Vec<Fl
 
 fn at<T>(setting: &Setting, value: T) -> Located<T> {
     Located { value, origin: setting.origin.clone() }
-}
-
-/// A server may have a port, an interface after `%` and a name after `#`.
-fn server(word: &str) -> Option<IpAddr> {
-    let word = word.split(['#', '%']).next()?;
-    word.parse().or_else(|_| word.parse().map(|socket: std::net::SocketAddr| socket.ip())).ok()
 }
 
 /// `None` for a route of another table. One bad value drops the section.

@@ -1,12 +1,8 @@
 //! The commands of GRUB that bear on what boots. Any other succeeds, and does nothing.
 
-use super::{
-    UNKNOWN, blscfg,
-    shell::{Body, Item, Shell},
-    test,
-};
+use super::{Body, Item, Shell, UNKNOWN, blscfg, load, test};
 use crate::{
-    model::{Gap, boot::Entry},
+    model::Gap,
     syntax::{
         Located, Origin,
         grub::{self, Block},
@@ -55,8 +51,8 @@ pub fn run(
                 shell.set(variable, &UNKNOWN.to_string(), &name.origin);
             }
         }
-        ("linux" | "linux16" | "linuxefi", [_, ..]) => load_kernel(shell, &words[0], &words[1..])?,
-        ("initrd" | "initrd16" | "initrdefi", _) => load_initrds(shell, words)?,
+        ("linux" | "linux16" | "linuxefi", [_, ..]) => load::kernel(shell, &words[0], &words[1..])?,
+        ("initrd" | "initrd16" | "initrdefi", _) => load::initrds(shell, words)?,
         ("chainloader" | "multiboot" | "multiboot2" | "xen_hypervisor", _) => {
             (shell.loaded, shell.hands_over) = (None, true)
         }
@@ -139,32 +135,4 @@ fn search(shell: &mut Shell, name: &Located<String>, arguments: &[&str]) {
     shell.set(variable, "hd0", &Origin::file(&name.origin.path));
     let value = tag.filter(|_| !key.contains(UNKNOWN)).map(|tag| format!("{tag}={key}"));
     shell.searches.extend(value.map(|value| Located { value, origin: name.origin.clone() }));
-}
-
-fn file(shell: &Shell, word: &Located<String>) -> Result<Located<String>, Gap> {
-    let Located { value, origin } = word.clone();
-    let path = shell.locate(&value)?;
-    if path.contains(UNKNOWN) {
-        return Err(Gap::unknown(format!("GRUB works out the path at {origin} as it runs")));
-    }
-    Ok(Located { value: path, origin })
-}
-
-pub fn load_kernel(
-    shell: &mut Shell,
-    path: &Located<String>,
-    words: &[Located<String>],
-) -> Result<(), Gap> {
-    let searches = std::mem::take(&mut shell.searches);
-    shell.loaded = Some(Entry { words: words.to_vec(), searches, ..Entry::of(file(shell, path)?) });
-    Ok(())
-}
-
-pub fn load_initrds(shell: &mut Shell, paths: &[Located<String>]) -> Result<(), Gap> {
-    let files = paths.iter().filter(|it| !it.value.starts_with("newc:")).map(|it| file(shell, it));
-    let files = files.collect::<Result<_, _>>()?;
-    if let Some(entry) = &mut shell.loaded {
-        entry.initrds = files;
-    }
-    Ok(())
 }

@@ -2,10 +2,7 @@
 
 use std::{cmp::Reverse, rc::Rc};
 
-use super::{
-    commands,
-    shell::{Body, Item, Shell},
-};
+use super::{Body, Item, Shell, load};
 use crate::{
     model::{Gap, boot::version},
     syntax::{
@@ -55,10 +52,10 @@ pub fn load(shell: &mut Shell, path: &str, fields: &Fields) -> Result<(), Gap> {
         options = expanded(shell, path, &bls::parse("options $default_kernelopts"), "options")?;
     }
     if let Some(kernel) = expanded(shell, path, fields, "linux")?.first() {
-        commands::load_kernel(shell, kernel, &options)?;
+        load::kernel(shell, kernel, &options)?;
     }
     let initrds = expanded(shell, path, fields, "initrd")?;
-    commands::load_initrds(shell, &initrds)
+    load::initrds(shell, &initrds)
 }
 
 /// GRUB pastes each value into a line of script, which a `;` ends.

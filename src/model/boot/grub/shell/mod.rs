@@ -1,11 +1,16 @@
 //! Runs GRUB's script, as `grub-core/script/execute.c` does.
 
+pub mod blscfg;
+mod commands;
+mod load;
+mod test;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
 };
 
-use super::{Disk, NODE, commands};
+use super::{Disk, NODE, UNKNOWN};
 use crate::{
     model::{
         Gap,

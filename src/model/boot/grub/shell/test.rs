@@ -1,6 +1,6 @@
 //! `[ … ]`, as in `grub-core/commands/test.c`.
 
-use super::shell::Shell;
+use super::Shell;
 use crate::model::Gap;
 
 /// One level of parentheses.
