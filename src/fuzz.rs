@@ -76,8 +76,13 @@ fn kubelet(text: &str) {
 }
 
 fn planned(networks: Vec<net::config::Config>, devices: Vec<net::config::Config>) {
-    let networkd =
-        net::networkd::Networkd { stack: net::Stack::Networkd, systemd: 257, networks, devices };
+    let networkd = net::networkd::Networkd {
+        stack: net::Stack::Networkd,
+        systemd: 257,
+        uses_domains: true,
+        networks,
+        devices,
+    };
     networkd.plan(&[net::Interface::named("eth0")], None, &mut net::Plan::default());
 }
 

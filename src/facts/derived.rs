@@ -57,6 +57,14 @@ impl Facts {
         Ok(refuses && !kubelet.turns_swap_off)
     }
 
+    /// Why some commands of the boot are not known. Reads `BootScripts`.
+    pub fn unread_scripts(&self) -> Vec<Gap> {
+        match self.boot_scripts.if_any() {
+            Ok(scripts) => scripts.map_or(Vec::new(), |scripts| scripts.unread.clone()),
+            Err(gap) => vec![gap],
+        }
+    }
+
     /// The search domains that the kubelet gives to pods, where it has a file of its own for that.
     pub fn pod_search(&self) -> impl Iterator<Item = (String, &Origin)> {
         let resolver = self.kubelet.known().and_then(|kubelet| kubelet.resolver.known());

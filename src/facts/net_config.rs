@@ -29,6 +29,8 @@ pub struct NetConfig {
 pub struct PodNetwork {
     /// The host's interfaces that the CNI config names.
     pub interfaces: Vec<Located<String>>,
+    /// It is a plain bridge, for which no pod is known to add routes to other nodes.
+    pub has_no_agent: bool,
     /// A `.network` file that also matches the interfaces of pods.
     pub taken: Option<Taken>,
     /// A plugin that needs routing rules of its own, which systemd-networkd deletes.

@@ -100,7 +100,6 @@ pub fn unseen(root: &Root, known: &Facts, services: &[&str]) -> Result<Option<Un
             return Ok(Some(Unseen::Service((*name).to_owned())));
         }
     }
-    let is_seen =
-        known.boot_scripts.if_any().is_ok_and(|it| it.is_none_or(|it| it.unread.is_empty()));
+    let is_seen = known.unread_scripts().is_empty();
     Ok((!is_seen).then_some(Unseen::UnreadScript))
 }

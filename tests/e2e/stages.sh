@@ -42,7 +42,9 @@ try_forecast_then_machine() {
   try restarts differential/restarts.py
   try reboots differential/reboots.py
   try health differential/health.py --batch 2 --jobs 1
-  if passed machine-build; then try_cases machine --jobs 1; fi
+  passed machine-build || return 0
+  try_cases machine --jobs 1
+  try boots differential/boots.py --every 4 --jobs 1
 }
 
 try_in_lab() {

@@ -47,7 +47,10 @@ the node needs to a disk, or have `tmpfiles.d` make it.",
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let boot = facts.boot_units.get()?;
-    let gaps = boot.gaps.iter().filter_map(|gap| Finding::of_gap(When::Reboot, gap.clone()));
+    let mut gaps = facts.unread_scripts();
+    gaps.retain(|gap| !boot.gaps.contains(gap));
+    gaps.extend(boot.gaps.iter().cloned());
+    let gaps = gaps.into_iter().filter_map(|gap| Finding::of_gap(When::Reboot, gap));
     Ok(boot.obstacles.iter().map(finding).chain(gaps).collect())
 }
 

@@ -7,7 +7,7 @@ use super::{Chain, Condition, Field, Hook, Rule, Ruleset, Verdict};
 use crate::syntax::{Located, Origin, xml::Element};
 
 /// Services may include one another.
-const MAX_INCLUDES: usize = 2;
+const MAX_INCLUDES: usize = 1;
 
 #[derive(Default)]
 pub struct Config {

@@ -82,7 +82,12 @@ impl Forecast {
     }
 
     pub fn uplink(&self) -> Option<&Interface> {
-        self.uplinks().find(|own| !own.addresses.is_empty() && self.decides(own))
+        // A host with no network has its default route on one.
+        let is_dummy = |own: &Interface| {
+            let is_unwired = |link: &Link| link.name == own.name && !link.is_wired;
+            !own.is_hardware && !own.is_stacked() && self.plan.links.iter().any(is_unwired)
+        };
+        self.uplinks().find(|own| !own.addresses.is_empty() && self.decides(own) && !is_dummy(own))
     }
 
     /// The links that take over from an interface: itself, what stands on it, or what gets its address.

@@ -207,6 +207,9 @@ fn apply(stanza: &Stanza, link: &mut Link) {
                 let route = word.parse().ok().map(|gateway| Route::default_via(gateway).on_link());
                 addressing.routes.extend(route.map(|value| Located { value, origin }));
             }
+            "up" | "post-up" | "pre-up" if words.iter().any(|word| word.contains([';', '&'])) => {
+                addressing.has_more_routes = true;
+            }
             "up" | "post-up" | "pre-up" => match ip_command::parse(words) {
                 Some((added, _)) if added.add_to(addressing, &origin) => {}
                 Some((ip_command::Added::Address(_), _)) => addressing.dhcp = true,

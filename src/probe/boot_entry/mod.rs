@@ -95,6 +95,14 @@ fn running_words(root: &Root) -> Result<Vec<Located<String>>, Gap> {
     Ok(words.map(|value| Located { value, origin: Origin::file(COMMAND_LINE) }).collect())
 }
 
+/// A parameter's value for a message. A slip may have joined it to the next, which may be a secret.
+fn first_value(text: &str) -> String {
+    match text.split_once([' ', '\t', ',', ';']) {
+        Some((first, _)) => format!("{first}…"),
+        None => text.to_owned(),
+    }
+}
+
 fn note_gap(fact: &mut BootEntry, gap: Gap) {
     if let Gap::Unknown(why) = gap {
         fact.unseen.push(why);

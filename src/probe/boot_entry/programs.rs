@@ -1,5 +1,6 @@
 //! The programs and scripts that the next command line names, and the running one does not.
 
+use super::first_value;
 use crate::{
     facts::boot_entry::{BootEntry, Fault, InitrdTool},
     model::{Gap, boot::Entry, path::file_name},
@@ -19,11 +20,11 @@ pub fn faults(root: &Root, entry: &Entry, fact: &BootEntry) -> Result<Vec<Locate
             && root.metadata(path).is_err_and(|it| it.is_fault())
         {
             add(
-                Fault::LostInit { path: path.into(), has_initrd: !entry.initrds.is_empty() },
+                Fault::LostInit { path: first_value(path), has_initrd: !entry.initrds.is_empty() },
                 origin,
             );
         } else if !["systemd", "init", ""].contains(&file_name(path)) {
-            add(Fault::OtherInit(path.into()), origin);
+            add(Fault::OtherInit(first_value(path)), origin);
         }
     }
     if let Some(Located { value: script, origin }) = fact.changed("boot")

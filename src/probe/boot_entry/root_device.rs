@@ -1,6 +1,6 @@
 //! The devices that the entry names, against those that udev and the kernel list.
 
-use super::Booted;
+use super::{Booted, first_value};
 use crate::{
     facts::boot_entry::{BootEntry, Fault, Loader},
     model::{
@@ -56,7 +56,7 @@ impl Disk {
 pub fn name_for_initrd(fact: &BootEntry) -> Option<String> {
     let name = fact.values("root").last()?.value;
     let is_link = name.strip_prefix("/dev/").is_some_and(|it| it.contains('/'));
-    (name.starts_with("UUID=") || name.starts_with("LABEL=") || is_link).then(|| name.into())
+    (name.starts_with("UUID=") || name.starts_with("LABEL=") || is_link).then(|| first_value(name))
 }
 
 pub fn faults(
@@ -99,13 +99,15 @@ fn root_fault(
     };
     let is_on_one_device = ["ext2", "ext3", "ext4", "xfs"].contains(&&*disk.fs_type);
     let fault = match find(root, name)? {
-        Found::None => Fault::LostRoot(name.into()),
+        Found::None => Fault::LostRoot(first_value(name)),
         Found::Device(device)
             if is_on_one_device && !disk.device.is_empty() && device != disk.device =>
         {
             match has_file_system(root, &device)? {
-                true => Fault::OtherRoot { name: name.into(), device, today: disk.device.clone() },
-                false => Fault::LostRoot(name.into()),
+                true => {
+                    Fault::OtherRoot { name: first_value(name), device, today: disk.device.clone() }
+                }
+                false => Fault::LostRoot(first_value(name)),
             }
         }
         _ => return Ok(type_fault(disk, fact)),
@@ -122,7 +124,7 @@ fn type_fault(disk: &Disk, fact: &BootEntry) -> Option<Located<Fault>> {
     };
     let is_wrong = !real.is_empty() && real != "overlay" && !given.split(',').any(fits);
     is_wrong.then(|| Located {
-        value: Fault::RootType { given: given.into(), real: real.clone() },
+        value: Fault::RootType { given: first_value(given), real: real.clone() },
         origin,
     })
 }

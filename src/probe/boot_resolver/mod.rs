@@ -6,7 +6,7 @@ mod resolvconf;
 mod resolved;
 mod stub;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use lists::Lists;
 
@@ -24,6 +24,11 @@ use crate::{
     },
     root::{Root, Watch},
 };
+
+/// tailscaled writes the file again after each boot.
+const TAILSCALE: Ipv4Addr = Ipv4Addr::new(100, 100, 100, 100);
+/// These only hand on what a stanza of ifupdown says.
+const PACKAGED: [&str; 3] = ["/resolvconf.service", "/if-up.d/000resolvconf", "/if-up.d/resolved"];
 
 pub fn read(root: &Root, known: &Facts) -> Result<BootResolver, Gap> {
     let (config, file) = (known.net_config.get()?, known.host.get()?.resolver.get()?);
@@ -50,6 +55,7 @@ pub fn read(root: &Root, known: &Facts) -> Result<BootResolver, Gap> {
     }
     let is_decided = !links.is_empty()
         && links.iter().all(|link| link.stack != Stack::NetworkManager)
+        && !file.nameservers.iter().any(|server| server.address == TAILSCALE)
         && config.forecast.uplinks().all(|own| config.forecast.decides(own))
         && !known.boot_scripts.known().is_some_and(|it| it.commands.iter().any(sets_resolver));
     let next = if is_decided { next } else { Lists::UNSEEN };
@@ -65,8 +71,9 @@ pub fn read(root: &Root, known: &Facts) -> Result<BootResolver, Gap> {
 }
 
 fn sets_resolver(command: &Command) -> bool {
-    ["resolvectl", "systemd-resolve", "resolvconf"].contains(&command.program())
-        || command.names(RESOLV_CONF)
+    let is_stock = PACKAGED.iter().any(|end| command.origin.path.ends_with(end));
+    let is_tool = ["resolvectl", "systemd-resolve", "resolvconf"].contains(&command.program());
+    !is_stock && (is_tool || command.names(RESOLV_CONF))
 }
 
 fn server_name(root: &Root, known: &Facts) -> Result<Option<String>, Gap> {

@@ -15,9 +15,9 @@ const RECORDS: &str = "/run/resolvconf/interface";
 pub fn next(root: &Root, links: &[Link]) -> Result<Lists, Gap> {
     let part = |name| Lists::of_file(root, &format!("{PARTS}/{name}"), Format::ResolvConf);
     let mut lists = part("head")?;
-    // Another program, such as dnsmasq or a VPN, is taken to say the same again.
+    // The loopback's stanza, or a program such as dnsmasq, is taken to say the same again.
     for name in root.list(RECORDS, "", Watch::No)? {
-        if !name.ends_with(".inet") && !name.ends_with(".dhclient") {
+        if name == "lo.inet" || !name.ends_with(".inet") && !name.ends_with(".dhclient") {
             lists = lists.and(Lists::of_file(root, &format!("{RECORDS}/{name}"), Watch::No)?);
         }
     }

@@ -5,11 +5,11 @@ use crate::{
     model::{
         Gap,
         glibc::{RESOLV_CONF, is_resolved},
-        net::{Link, Stack, config::Config},
+        net::{Link, Stack},
     },
-    probe::{procfs, systemd::drop_ins},
+    probe::{net_config::daemon_config, procfs},
     root::{Root, Watch},
-    syntax::{Format, Located, Origin},
+    syntax::{Located, Origin},
 };
 
 pub const RUN: &str = "/run/systemd/resolve/";
@@ -19,17 +19,8 @@ const TOLD: &str = "/run/systemd/resolve/netif";
 /// Upstream's `FallbackDNS=`, over its releases. A distribution may build it without them.
 const FALLBACK: [&str; 6] = ["1.1.1.1", "8.8.8.8", "9.9.9.9", "1.0.0.1", "8.8.4.4", "9.9.9.10"];
 
-pub fn config(root: &Root) -> Result<Config, Gap> {
-    let mut config = Config::new("", &Origin::file(""));
-    for file in drop_ins::with_main(root, "systemd/resolved.conf", Format::Unit.into())? {
-        // It keeps what came before a mistake.
-        config.read(&file.path, &file.bytes).ok();
-    }
-    Ok(config)
-}
-
 pub fn next(root: &Root, links: &[Link]) -> Result<Lists, Gap> {
-    let config = config(root)?;
+    let config = daemon_config(root, "resolved")?;
     let words = |key| {
         let settings = config.all("Resolve", key).into_iter();
         Some(settings.flat_map(|own| split(&own.value, &own.origin)).collect())
@@ -46,9 +37,10 @@ pub fn next(root: &Root, links: &[Link]) -> Result<Lists, Gap> {
         let index = index.unwrap_or_default().trim().to_owned();
         let lease = match link.stack {
             Stack::Ifupdown => dhclient::next(root, link)?,
+            _ if index.is_empty() => Lists::UNSEEN,
             _ => {
                 let path = format!("/run/systemd/netif/leases/{index}");
-                state(root, &path, "DNS", &["DOMAINNAME", "DOMAIN_SEARCH_LIST"])
+                state(root, &path, "DNS", &["DOMAINNAME", "DOMAIN_SEARCH_LIST"])?
             }
         };
         lists = lists.and(Lists::of_link(link, lease));
@@ -56,7 +48,7 @@ pub fn next(root: &Root, links: &[Link]) -> Result<Lists, Gap> {
     }
     // An interface that no config sets up, such as a VPN's, is taken to come back as it is.
     for index in root.list(TOLD, "", Watch::No)?.iter().filter(|own| !indexes.contains(own)) {
-        lists = lists.and(state(root, &format!("{TOLD}/{index}"), "SERVERS", &["DOMAINS"]));
+        lists = lists.and(state(root, &format!("{TOLD}/{index}"), "SERVERS", &["DOMAINS"])?);
     }
     if let Some(servers) = &mut lists.servers {
         servers.retain(|own| !is_resolved(own.value));
@@ -81,8 +73,9 @@ fn split(words: &str, origin: &Origin) -> Vec<Located<String>> {
 }
 
 /// One of systemd's files of `KEY=words` under `/run`.
-fn state(root: &Root, path: &str, servers: &str, domains: &[&str]) -> Lists {
-    let Some(text) = procfs::text(root, path) else { return Lists::UNSEEN };
+fn state(root: &Root, path: &str, servers: &str, domains: &[&str]) -> Result<Lists, Gap> {
+    let Some(file) = root.read_optional(path, Watch::No)? else { return Ok(Lists::UNSEEN) };
+    let text = file.text();
     let words = |keys: &[&str]| {
         let pairs = text.lines().filter_map(|line| line.split_once('='));
         let own = pairs.filter(|(key, _)| keys.contains(key));
@@ -91,5 +84,5 @@ fn state(root: &Root, path: &str, servers: &str, domains: &[&str]) -> Lists {
                 .collect(),
         )
     };
-    Lists::of_words(words(&[servers]), words(domains))
+    Ok(Lists::of_words(words(&[servers]), words(domains)))
 }

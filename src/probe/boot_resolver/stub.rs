@@ -8,7 +8,7 @@ use crate::{
         net::Trouble,
         systemd::Installed,
     },
-    probe::{os, systemd::units},
+    probe::{net_config::daemon_config, os, systemd::units},
     root::Root,
     syntax::{Format, Origin, numbered},
 };
@@ -30,7 +30,7 @@ pub fn dead_end(root: &Root, file: &ResolverFile, next: &Lists) -> Result<Option
         let fix = format!("Enable {UNIT}, or list the real nameservers in {RESOLV_CONF}.");
         return Ok(Some(Trouble::new(problem, fix).at(&first.origin)));
     }
-    let config = resolved::config(root)?;
+    let config = daemon_config(root, "resolved")?;
     let listener = config.last("Resolve", "DNSStubListener");
     if let Some(off) = listener.filter(|own| own.flag() == Some(false))
         && config.last("Resolve", "DNSStubListenerExtra").is_none()

@@ -8,7 +8,8 @@ use crate::{
         boot_units::{Load, Unit, step},
         path::file_name,
     },
-    syntax::Origin,
+    probe::procfs,
+    syntax::{Origin, shell},
 };
 
 /// Programs of packages whose work is to turn swap on.
@@ -57,6 +58,7 @@ pub fn swap(boot: &Boot, commands: &[Reached], kubelet: &str) -> Result<Option<O
     }
     let turns_on = |Reached { words, .. }: &&Reached| match file_name(&words[0]) {
         "swapon" => words[1..].iter().any(|word| word.starts_with('/')),
+        "dphys-swapfile" if has_no_swap_file(boot) => false,
         program => SWAPPERS.contains(&program),
     };
     let units =
@@ -77,4 +79,10 @@ pub fn swap(boot: &Boot, commands: &[Reached], kubelet: &str) -> Result<Option<O
         }
     }
     Ok(None)
+}
+
+/// Raspberry Pi OS makes none of size 0.
+fn has_no_swap_file(boot: &Boot) -> bool {
+    let text = procfs::text(boot.root, "/etc/dphys-swapfile").unwrap_or_default();
+    shell::get(&shell::parse(&text), "CONF_SWAPSIZE").is_some_and(|(_, size)| size == "0")
 }

@@ -1,6 +1,11 @@
 //! What the parts of the forecast share: the next boot's jobs, and what becomes of a path in it.
 
-use std::{cell::OnceCell, collections::BTreeSet, os::unix::fs::FileExt, path::Path};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+    os::unix::fs::FileExt,
+    path::Path,
+};
 
 use super::memory::{Loss, Memory};
 use crate::{
@@ -44,6 +49,8 @@ pub struct Boot<'a> {
     /// A program or a config file that is missing here is missing on the node.
     pub shows_programs: bool,
     pub commands: OnceCell<Vec<String>>,
+    /// The scripts of its units that could not be read.
+    pub unread: RefCell<Vec<Gap>>,
 }
 
 /// What is at a path once the node has booted.
@@ -89,7 +96,13 @@ impl Boot<'_> {
                 path
             }
         };
-        let file = self.root.read(path, Watch::Wake).ok()?;
+        let file = match self.root.read(path, Watch::Wake) {
+            Ok(file) => file,
+            Err(error) => {
+                self.unread.borrow_mut().extend(error.hides_text().then(|| error.into()));
+                return None;
+            }
+        };
         (file.bytes.len() <= MAX_VALUE).then(|| file.text().into_owned())
     }
 
@@ -221,7 +234,7 @@ impl Boot<'_> {
             other.service_type() == "oneshot" && !other.name.starts_with("systemd-")
         });
         let own = step::of(unit).filter(|step| step.line.key == "ExecStartPre");
-        let is_unread = self.known.boot_scripts.known().is_some_and(|it| !it.unread.is_empty());
+        let is_unread = !self.known.unread_scripts().is_empty();
         if !self.is_whole
             || self.has_starter()
             || own.chain(helpers.flat_map(step::of)).any(is_opaque)

@@ -77,6 +77,7 @@ fn read(root: &Root, known: &Facts) -> Result<(BootUnits, Vec<Obstacle>), Gap> {
         shows_programs: root.is_complete()
             || loader.is_whole && start.has("/usr/lib/systemd/systemd"),
         commands: Default::default(),
+        unread: Default::default(),
     };
     let mut found = BootUnits {
         target: target.name.clone(),
@@ -147,6 +148,7 @@ fn follow(boot: &Boot, all: &[Needed], found: &mut BootUnits) {
             }
         }
     }
+    found.gaps.extend(boot.unread.take());
     found.gaps.dedup();
 }
 

@@ -151,6 +151,10 @@ fn program(boot: &Boot, unit: &Unit, name: &str, origin: &Origin) -> Found {
     if unit.lines.iter().any(|line| line.key.starts_with("Root") || line.key == "ExecSearchPath") {
         return Ok(None);
     }
+    // An assignment as in a shell, whose value may be a secret.
+    if let Some((key, _)) = name.split_once('=').filter(|(key, _)| !key.contains('/')) {
+        return Ok(Some(lacks(unit, "program", &format!("{key}=…"), "is an assignment", origin)));
+    }
     if !name.contains('/') {
         let is_there = |place: &&str| boot.root.exists(&format!("{place}/{name}")) != Ok(false);
         let is_missing = boot.shows_programs && !name.contains('%') && !PATH.iter().any(is_there);

@@ -19,6 +19,7 @@ use crate::{
 
 const ADMIN: &str = "/etc/firewalld";
 const VENDOR: &str = "/usr/lib/firewalld";
+const MAX_SERVICES: usize = 256;
 
 impl Boot<'_> {
     pub(super) fn firewalld(&mut self) -> Result<(), Gap> {
@@ -45,6 +46,12 @@ impl Boot<'_> {
         }
         let mut wanted =
             Vec::from_iter(config.zones.values().flat_map(|zone| services(&zone.value)));
+        if wanted.len() > MAX_SERVICES {
+            return Err(Gap::past_limit(
+                ADMIN,
+                format!("its zones name over {MAX_SERVICES} services"),
+            ));
+        }
         while let Some(name) = wanted.pop() {
             if !config.services.contains_key(&name)
                 && let Some(service) = element(root, &mut loaded, "services", &name)?

@@ -55,7 +55,10 @@ pub fn read(root: &Root, known: &Facts) -> Result<Firewall, Gap> {
         boot.firewalld(),
         known.boot_scripts.known().map_or(Ok(()), |scripts| boot.scripts(&scripts.commands)),
     ];
-    let gaps = Vec::from_iter(steps.into_iter().filter_map(Result::err));
+    let mut gaps = Vec::from_iter(steps.into_iter().filter_map(Result::err));
+    if !known.unread_scripts().is_empty() {
+        gaps.push(Gap::blocked("boot.units", "a script of the boot could not be read"));
+    }
     if boot.loaded.is_empty() {
         return Ok(Firewall { gaps, ..Firewall::default() });
     }

@@ -103,10 +103,7 @@ fn remedy(node: &Node, loss: &Loss, need: &Need) -> Option<Remedy> {
         }
         Effect::ByHand | Effect::NotStarted | Effect::Fails(_) => mounting(node, loss),
     };
-    let is_unread = match node.known.boot_scripts.if_any() {
-        Ok(scripts) => scripts.is_some_and(|scripts| !scripts.unread.is_empty()),
-        Err(_) => true,
-    };
+    let is_unread = !node.known.unread_scripts().is_empty();
     by_script.or(is_unread.then_some(Remedy::UnreadScript))
 }
 

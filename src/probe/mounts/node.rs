@@ -50,7 +50,9 @@ impl<'a> Node<'a> {
                 text.split_ascii_whitespace().map(str::to_owned).collect()
             }
         };
-        let early = now.iter().position(is_systemds).unwrap_or(0);
+        // An initrd may have mounted some of those before the root.
+        let first = now.iter().position(|mount| mount.point == "/").unwrap_or(0);
+        let early = now[first..].iter().position(is_systemds).map_or(0, |at| first + at);
         Ok(Self { root, known, units: Units::new(root)?, now, early, is_container, command_line })
     }
 
@@ -65,8 +67,12 @@ impl<'a> Node<'a> {
 
     /// Whether the system brings a mount back that the admin has not written down.
     pub fn brings_back(&self, mount: &Mount) -> Result<bool, Gap> {
+        let is_extension =
+            mount.fs_type == "overlay" && ["sysext", "confext"].contains(&&*mount.source);
+        let is_ostrees = ["/etc", "/usr", "/sysroot"].contains(&&*mount.point)
+            && self.root.exists("/run/ostree-booted")?;
         // A pool holds its own mount points.
-        if self.is_early(mount) || mount.fs_type == "zfs" {
+        if self.is_early(mount) || is_extension || is_ostrees || mount.fs_type == "zfs" {
             return Ok(true);
         }
         let unit = name::of_path(&mount.point, "mount");

@@ -20,7 +20,7 @@ const MAX_DEPTH: usize = 8;
 pub fn read(boot: &Boot, today: &mut [Interface]) -> Result<Ifupdown, Gap> {
     let (root, mut config) = (boot.root, Ifupdown::default());
     let state = procfs::text(root, "/run/network/ifstate").unwrap_or_default();
-    for interface in today {
+    for interface in today.iter_mut().filter(|own| own.name != "lo") {
         if state.lines().any(|line| line.split('=').next() == Some(&interface.name)) {
             interface.is_managed = true;
             interface.shows_leases |=

@@ -15,16 +15,19 @@ use std::net::IpAddr;
 
 pub use cloud::is_cloud;
 
-use super::{host, os, procfs, systemd::units::Units};
+use super::{
+    host, os, procfs,
+    systemd::{drop_ins, units::Units},
+};
 use crate::{
     facts::{Facts, net_config::NetConfig},
     model::{
         Gap,
-        net::{Forecast, Interface, Link},
+        net::{Forecast, Interface, Link, config::Config},
         path::file_name,
     },
     root::{File, Root, Watch},
-    syntax::{Located, Origin, hosts},
+    syntax::{Format, Located, Origin, hosts},
 };
 
 /// Of one directory.
@@ -158,6 +161,19 @@ impl Boot<'_> {
         let shown = names.iter().filter(|name| !name.starts_with('.'));
         Ok(shown.map(|name| format!("{directory}/{name}")).collect())
     }
+}
+
+/// `networkd.conf` or `resolved.conf`, with its drop-ins. What comes before a mistake counts.
+pub fn daemon_config(root: &Root, name: &str) -> Result<Config, Gap> {
+    let mut config = Config::new("", &Origin::file(""));
+    for file in drop_ins::with_main(root, &format!("systemd/{name}.conf"), Format::Unit.into())? {
+        if let Err(error) = config.read(&file.path, &file.bytes)
+            && error.over_limit
+        {
+            return Err(Gap::past_limit(&file.path, error));
+        }
+    }
+    Ok(config)
 }
 
 /// Each of these programs passes over what is no file.

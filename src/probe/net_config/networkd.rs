@@ -2,13 +2,14 @@
 
 use std::{fs::Metadata, os::unix::fs::MetadataExt};
 
-use super::{Boot, by_name, optional, watch_of};
+use super::{Boot, by_name, daemon_config, optional, watch_of};
 use crate::{
     model::{
         Gap,
         net::{Flaw, Plan, Stack, Trouble, config::Config, netplan::Netplan, networkd::Networkd},
         path::file_name,
     },
+    probe::os,
     root::Watch,
     syntax::{Format, Origin},
 };
@@ -134,6 +135,7 @@ pub fn read(
     let mut networkd = Networkd {
         stack: Stack::Networkd,
         systemd: boot.systemd,
+        uses_domains: false,
         networks: Vec::new(),
         devices: Vec::new(),
     };
@@ -142,6 +144,7 @@ pub fn read(
         let (networks, dropped) = files.configs(boot, ".network", rendered.networks)?;
         let (devices, more) = files.configs(boot, ".netdev", rendered.devices)?;
         (networkd.networks, networkd.devices) = (networks, devices);
+        networkd.uses_domains = uses_domains(boot)?;
         plan.flaws.extend(dropped.into_iter().chain(more).filter(|_| stopped.is_none()));
     }
     let masks = files.0.iter().filter(|path| file_name(path).starts_with("10-netplan-"));
@@ -152,6 +155,15 @@ pub fn read(
         plan.flaws.push(Flaw { trouble: trouble.at(&Origin::file(path)), within: None });
     }
     Ok((networkd, stopped))
+}
+
+/// The default of `UseDomains=`, which Ubuntu turned on until 24.10.
+fn uses_domains(boot: &Boot) -> Result<bool, Gap> {
+    let (config, os) = (daemon_config(boot.root, "networkd")?, os::release(boot.root)?);
+    let is_built_on = os.get("ID").is_some_and(|id| id == "ubuntu")
+        && os.get("VERSION_ID").is_some_and(|own| own.as_str() < "24.10");
+    let set = config.flag("DHCPv4", "UseDomains").or(config.flag("Network", "UseDomains"));
+    Ok(set.unwrap_or(is_built_on))
 }
 
 /// netplan's generator enables it, for one boot at a time.

@@ -17,7 +17,13 @@ use crate::{
 pub fn rendered(boot: &Boot, netplan: &Netplan) -> Networkd {
     let own = netplan.for_network_manager();
     let (networks, devices) = (own.networks, own.devices);
-    Networkd { stack: Stack::NetworkManager, systemd: boot.systemd, networks, devices }
+    Networkd {
+        stack: Stack::NetworkManager,
+        systemd: boot.systemd,
+        uses_domains: true,
+        networks,
+        devices,
+    }
 }
 
 /// Why it will not take what netplan writes for it.

@@ -41,6 +41,8 @@ pub fn read(boot: &Boot, forecast: &mut Forecast) -> Result<(), Gap> {
     forecast.has_routing_daemon = has(&ROUTING_DAEMONS);
     forecast.has_other_manager |= has(&MANAGERS)
         || root.exists("/etc/rc.d/init.d/network")?
+        // udev starts it for each interface of a private network at Hetzner.
+        || boot.units.path("hc-net-ifup@.service")?.is_some()
         || boot.parameter("ip").is_some()
         || !shows_a_stack && forecast.plan.links.is_empty() && forecast.plan.flaws.is_empty();
     if !has(&["NetworkManager.service"]) {

@@ -1,15 +1,14 @@
 //! What the CNI config needs of the host's interfaces, and what systemd-networkd does to its own.
 
-use super::Boot;
+use super::{Boot, daemon_config};
 use crate::{
     facts::net_config::{PodNetwork, Taken},
     model::{
         Gap,
-        net::{Interface, config::Config, networkd::Networkd},
+        net::{Interface, networkd::Networkd},
     },
-    probe::systemd::drop_ins,
     root::Watch,
-    syntax::{Format, Located, Origin, yaml},
+    syntax::{Located, Origin, yaml},
 };
 
 /// Plugins, with how the host's end of a pod's veth pair is named, and whether it is a bridge's port.
@@ -44,6 +43,9 @@ pub fn read(boot: &Boot, networkd: Option<&Networkd>) -> Result<PodNetwork, Gap>
                     origin: Origin::line(path, node.line),
                 })
             }));
+            // kube-router names its bridge so.
+            pods.has_no_agent |= kind == "bridge"
+                && plugin.get("bridge").and_then(yaml::Node::as_str) != Some("kube-bridge");
             let Some(networkd) = networkd else { continue };
             pods.taken = pods.taken.or_else(|| taken(networkd, kind));
             if kind == WITH_RULES && boot.systemd >= MANAGES_RULES && manages_rules(boot)? {
@@ -75,9 +77,6 @@ fn taken(networkd: &Networkd, plugin: &str) -> Option<Taken> {
 }
 
 fn manages_rules(boot: &Boot) -> Result<bool, Gap> {
-    let mut config = Config::new("", &Origin::file(""));
-    for file in drop_ins::with_main(boot.root, "systemd/networkd.conf", Format::Unit.into())? {
-        config.read(&file.path, &file.bytes).ok();
-    }
+    let config = daemon_config(boot.root, "networkd")?;
     Ok(config.flag("Network", "ManageForeignRoutingPolicyRules") != Some(false))
 }

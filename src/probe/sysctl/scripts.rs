@@ -75,7 +75,12 @@ fn files(command: &Command) -> Vec<&str> {
     }
     let Some(at) = command.words.iter().position(is_load) else { return Vec::new() };
     let paths = command.words[at..].iter().filter_map(|word| Some(&word[word.find('/')?..]));
-    let paths = Vec::from_iter(paths.filter(|path| !path.starts_with("/dev/")));
+    // The target of a redirection is among the words.
+    let is_output = |path: &&str| {
+        let places = ["/dev/", "/proc/", "/tmp/", "/var/log/"];
+        path.ends_with(".log") || places.iter().any(|place| path.starts_with(place))
+    };
+    let paths = Vec::from_iter(paths.filter(|path| !is_output(path)));
     if paths.is_empty() { vec![LEGACY] } else { paths }
 }
 

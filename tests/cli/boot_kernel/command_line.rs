@@ -112,3 +112,11 @@ fn the_hostname_comes_from_the_next_command_line() {
     with_words(&node, "").put("/proc/cmdline", "systemd.hostname=other\n");
     node.check_with(&only).is("hostname.persistent", "pass");
 }
+
+#[test]
+fn a_word_that_is_joined_to_the_next_is_cut() {
+    let node = machine();
+    let report = check(with_words(&node, "root=UUID=aa-11,rd.luks.key=canary"));
+    report.has(FAILS, "UUID=aa-11…");
+    assert!(!node.run(&["facts"]).stdout.contains("canary"));
+}

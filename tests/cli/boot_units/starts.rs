@@ -157,3 +157,25 @@ fn no_unit_may_stop_the_kubelet_or_turn_swap_on() {
     fails(&swapping, &format!("{HELPER}:2"), "refuses swap");
     passes(swapping.append("/var/lib/kubelet/config.yaml", "failSwapOn: false\n"));
 }
+
+#[test]
+fn a_swap_file_of_no_size_is_none() {
+    let node = node();
+    program(&node, "/sbin/dphys-swapfile", "");
+    enable(&node, "helper.service", "[Service]\nExecStart=/sbin/dphys-swapfile swapon\n");
+    fails(&node, &format!("{HELPER}:2"), "refuses swap");
+    passes(node.put("/etc/dphys-swapfile", "CONF_SWAPSIZE=0\n"));
+}
+
+#[test]
+fn an_assignment_in_place_of_a_program_keeps_its_value() {
+    let node = with_helper(REQUIRES_HELPER, "Type=oneshot\nExecStart=ROLE=canary /bin/sh\n");
+    node.check().has(&format!("{ID} fail reboot"), "ROLE=…, which is an assignment");
+}
+
+#[test]
+fn a_required_script_that_cannot_be_read_is_unknown() {
+    let node = with_helper(REQUIRES_HELPER, "Type=oneshot\nExecStart=/opt/a.sh\n");
+    program(&node, "/opt/a.sh", &format!("#!/bin/sh\n{}", "#".repeat(5 << 20)));
+    node.check().has(&format!("{ID} unknown reboot"), "/opt/a.sh");
+}

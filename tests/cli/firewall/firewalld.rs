@@ -50,3 +50,9 @@ fn one_that_runs_is_no_forecast() {
 fn an_unreadable_zone_is_unknown() {
     enabled().unreadable(PUBLIC).check().is(ID, "unknown");
 }
+
+#[test]
+fn a_zone_past_the_limit_is_unknown() {
+    let zone = format!("<zone>{}</zone>", "<service name='ssh'/>".repeat(300));
+    enabled().put(PUBLIC, zone).check().has(&format!("{ID} unknown reboot"), "256 services");
+}

@@ -74,3 +74,13 @@ fn a_script_with_branches_is_not_certain() {
         .chmod(script, 0o755);
     own_unit(&node, &format!("ExecStart={script}\n")).check().is(ID, "warn");
 }
+
+#[test]
+fn a_script_that_cannot_be_read_is_unknown() {
+    let (node, script) = (node(), "/usr/local/bin/rules");
+    node.service("rules", &format!("ExecStart={script}\n"))
+        .put(script, format!("#!/bin/sh\n{}", "#".repeat(5 << 20)))
+        .chmod(script, 0o755);
+    node.check().has("boot.units unknown reboot", script);
+    node.check_with(&["--only", ID]).is(ID, "unknown");
+}

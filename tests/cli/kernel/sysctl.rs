@@ -198,3 +198,12 @@ fn the_limit_on_open_files_is_held_against_the_units() {
     node.service("containerd", "ExecStart=/usr/bin/containerd\nLimitNOFILE=1048576\n");
     only(&node, FAILS, "containerd.service");
 }
+
+#[test]
+fn the_log_of_a_script_is_no_config() {
+    let node = node();
+    with_script(&node, "sysctl -p >> /var/log/rc.log");
+    node.put("/var/log/rc.log", "user.max_net_namespaces = 0\n")
+        .check()
+        .is("kernel.sysctl", "pass");
+}

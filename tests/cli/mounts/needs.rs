@@ -132,3 +132,14 @@ fn a_service_has_to_wait_for_a_mount_that_the_boot_does_not() {
     node.put(drop_in, "[Unit]\nAfter=var-lib-containerd.mount\n");
     with("nofail").is(ID, "pass");
 }
+
+#[test]
+fn the_system_brings_back_its_extensions_and_ostrees_mounts() {
+    let node = machine();
+    mount(&node, "0:40", "/", "/etc", "overlay confext");
+    with_lines(&node, "").is(ID, "pass");
+    let node = machine();
+    mount(&node, "254:1", "/ostree/deploy/a/etc", "/etc", "ext4 /dev/vda1");
+    with_lines(&node, "").is(ID, "fail");
+    with_lines(node.put("/run/ostree-booted", ""), "").is(ID, "pass");
+}

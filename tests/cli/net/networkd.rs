@@ -1,6 +1,6 @@
 //! systemd-networkd.
 
-use super::{ID, NETWORK, as_saved, with_networkd};
+use super::{ID, KUBECONFIG, NETWORK, as_saved, with_networkd};
 
 #[test]
 fn a_file_that_gives_todays_network_passes_however_it_is_saved() {
@@ -70,4 +70,21 @@ fn a_link_file_renames_the_interface() {
     node.put(link, "[Match]\nMACAddress=52:54:00:12:34:56\n[Link]\nName=lan0\n");
     node.check().has(&format!("{ID} fail reboot {link}:4"), "renames eth0 to lan0");
     node.replace(NETWORK, "eth0", "lan0").check().is(ID, "pass");
+}
+
+#[test]
+fn an_interface_that_hetzners_unit_sets_up_is_not_judged() {
+    let node = with_networkd();
+    node.remove(NETWORK).check().is(ID, "fail");
+    node.put("/usr/lib/systemd/system/hc-net-ifup@.service", "[Service]\n").check().is(ID, "pass");
+}
+
+#[test]
+fn a_default_route_on_a_dummy_is_no_loss() {
+    let node = with_networkd();
+    node.replace(KUBECONFIG, "198.51.100.1", "127.0.0.1")
+        .replace("/proc/net/route", "eth0", "dummy0")
+        .replace(NETWORK, "eth0", "dummy0")
+        .put("/etc/systemd/network/dummy0.netdev", "[NetDev]\nName=dummy0\nKind=dummy\n");
+    node.check().is(ID, "pass");
 }

@@ -1,6 +1,6 @@
 //! Where the host's network config meets the CNI's.
 
-use super::{ID, with_networkd};
+use super::{ID, NETWORK, with_networkd};
 use crate::support::Node;
 
 fn with_plugin(plugin: &str) -> Node {
@@ -35,4 +35,14 @@ fn the_interface_that_a_plugin_names_must_be_there() {
     with_plugin(r#"{"type": "macvlan", "master": "eth0"}"#).check().is(ID, "pass");
     let report = with_plugin(r#"{"type": "macvlan", "master": "eth1"}"#).check();
     report.has(&format!("{ID} warn reboot"), "eth1");
+}
+
+#[test]
+fn a_route_to_another_nodes_pods_that_no_file_has_is_noted() {
+    snapshot_findings!();
+    let node = with_plugin(r#"{"type": "bridge"}"#);
+    node.append("/proc/net/route", "eth0\t0001F40A\t0C0200C0\t0003\t0\t0\t0\t00FFFFFF\t0\t0\t0\n");
+    node.check().has(&format!("{ID} pass now"), "10.244.1.0/24");
+    node.append(NETWORK, "[Route]\nDestination=10.244.1.0/24\nGateway=192.0.2.12\n");
+    assert_eq!(node.check().get(ID)["findings"], serde_json::json!([]));
 }

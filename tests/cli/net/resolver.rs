@@ -36,6 +36,17 @@ fn resolved_takes_its_lists_from_links_leases_and_its_own_file() {
 }
 
 #[test]
+fn a_leases_domain_is_searched_by_default_only_on_ubuntu() {
+    let node = with_resolved();
+    node.replace(NETWORK, "Domains=example.test", "DHCP=ipv4")
+        .put("/run/systemd/netif/leases/2", "ADDRESS=192.0.2.11\nDOMAINNAME=example.test\n");
+    node.check().is("dns.search", "pass");
+    node.put("/etc/os-release", "ID=debian\n").check().is("dns.search", "warn");
+    node.put("/etc/systemd/networkd.conf", "[Network]\nUseDomains=yes\n");
+    node.check().is("dns.search", "pass");
+}
+
+#[test]
 fn the_loss_of_every_nameserver_fails_where_the_api_server_has_a_name() {
     snapshot_findings!();
     let node = with_resolved();
@@ -123,7 +134,8 @@ fn dhclient_writes_over_an_edit_unless_its_config_has_it() {
     };
     node.put("/var/lib/dhcp/dhclient.eth0.leases", lease("192.0.2.9") + &lease("192.0.2.1"));
     node.check().quiet_but(&[]);
-    node.append(RESOLV_CONF, "nameserver 192.0.2.2\n");
+    node.put(RESOLV_CONF, "nameserver 100.100.100.100\n").check().quiet_but(&[]);
+    node.put(RESOLV_CONF, LISTS).append(RESOLV_CONF, "nameserver 192.0.2.2\n");
     node.check().has("dns.nameservers warn reboot", "dhclient drops nameserver 192.0.2.2");
     node.put(conf, as_saved("append domain-name-servers 192.0.2.2;\n")).check().quiet_but(&[]);
     node.replace(conf, "append", "supersede");
@@ -139,8 +151,13 @@ fn resolvconf_joins_its_own_files_and_the_stanzas() {
         "iface eth0 inet static\n address 192.0.2.11/24\n gateway 192.0.2.1\n \
          dns-nameservers 192.0.2.1\n dns-search example.test\n",
     );
-    let output = "/run/resolvconf/resolv.conf";
+    let (output, hook) = ("/run/resolvconf/resolv.conf", "/etc/network/if-up.d/000resolvconf");
+    node.put(hook, "#!/bin/sh\n/sbin/resolvconf -a \"$IFACE\"\n").chmod(hook, 0o755);
+    node.service("resolvconf", "ExecStart=/sbin/resolvconf --enable-updates\n");
     node.put(output, LISTS).link(RESOLV_CONF, output).check().quiet_but(&[]);
     node.replace(INTERFACES, "dns-nameservers 192.0.2.1", "").check().is("dns.nameservers", "warn");
-    node.put("/etc/resolvconf/resolv.conf.d/head", "nameserver 192.0.2.1\n").check().quiet_but(&[]);
+    for path in ["/etc/resolvconf/resolv.conf.d/head", "/run/resolvconf/interface/lo.inet"] {
+        node.put(path, "nameserver 192.0.2.1\n").check().quiet_but(&[]);
+        node.remove(path);
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::finding;
 use crate::{
-    check::{Finding, Status},
+    check::{Finding, Status, dns::listed},
     facts::{
         Facts, When,
         net_config::{NetConfig, Taken},
@@ -27,7 +27,26 @@ pub fn judge(facts: &Facts, config: &NetConfig) -> Vec<Finding> {
              a file in /etc/systemd/networkd.conf.d. That takes effect at its next start.",
         )
     }));
+    findings.extend(route_by_hand(config).filter(|_| config.pods.has_no_agent));
     findings
+}
+
+/// Such a route is how a plain bridge reaches the pods of another node.
+fn route_by_hand(config: &NetConfig) -> Option<Finding> {
+    let forecast = &config.forecast;
+    let (uplink, hops) = (forecast.uplink()?, forecast.hops());
+    if forecast.has_routing_daemon || forecast.script_for(uplink, true).is_some() {
+        return None;
+    }
+    let lost = forecast.now.routes.iter().filter(|(name, route)| {
+        *name == uplink.name
+            && route.via.is_some()
+            && !route.is_default()
+            && !hops.iter().any(|hop| hop.route.to == route.to)
+    });
+    let lost = listed(lost.map(|(_, route)| route.to));
+    let message = format!("no file brings back the route to {lost}; a pod or a program may add it");
+    (!lost.is_empty()).then(|| Finding::note(message))
 }
 
 /// An interface that is told by name. Another program may make one that is no hardware.

@@ -8,7 +8,7 @@ use crate::{
     facts::{Facts, When, net_config::NetConfig},
     model::{
         kubelet::go,
-        net::{Forecast, Interface, Loss, Source, Trouble},
+        net::{Forecast, Interface, Loss, Source, Stack, Trouble},
     },
     syntax::{Located, Origin},
 };
@@ -192,7 +192,13 @@ fn path(forecast: &Forecast, uplink: &Interface) -> Option<Finding> {
     to_server.into_iter().chain(default).find_map(|((name, today), what, next)| {
         let is_same =
             today.via == next.route.via || today.via.is_none() && next.route.via == forecast.server;
-        if is_same || *name != uplink.name || forecast.has_routing_daemon {
+        // The metrics and tables of NetworkManager's routes are not read.
+        let may_stay = next.link.stack == Stack::NetworkManager
+            && forecast
+                .hops()
+                .iter()
+                .any(|it| (it.route.to, it.route.via) == (today.to, today.via));
+        if is_same || may_stay || *name != uplink.name || forecast.has_routing_daemon {
             return None;
         }
         let way = |via: Option<IpAddr>| via.map_or("directly".into(), |via| format!("via {via}"));

@@ -20,6 +20,8 @@ const DETACHES_PORTS: u32 = 249;
 pub struct Networkd {
     pub stack: Stack,
     pub systemd: u32,
+    /// It searches a lease's domains, unless a file says otherwise.
+    pub uses_domains: bool,
     pub networks: Vec<Config>,
     pub devices: Vec<Config>,
 }
@@ -60,7 +62,7 @@ impl Networkd {
                 Some(trouble) => plan.held_down.push((interface.name.clone(), trouble)),
                 None => {
                     let mut link = Link::new(interface, self.stack, &network.origin);
-                    settings::apply(network, self.systemd, &mut link, &mut plan.flaws);
+                    settings::apply(self, network, &mut link, &mut plan.flaws);
                     if self.stack == Stack::NetworkManager {
                         link.addressing.routes.iter_mut().for_each(|it| it.value.on_link = true);
                     }

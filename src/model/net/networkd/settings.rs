@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::Networkd;
 use crate::{
     model::net::{
         Flaw, Link, Prefix, Route, Trouble,
@@ -14,7 +15,7 @@ use crate::{
 /// From this release, an address without a prefix length stands for itself alone.
 const CLASSLESS: u32 = 252;
 
-pub fn apply(network: &Config, systemd: u32, link: &mut Link, flaws: &mut Vec<Flaw>) {
+pub fn apply(networkd: &Networkd, network: &Config, link: &mut Link, flaws: &mut Vec<Flaw>) {
     let mut ignore = |setting: &Setting| {
         let problem = format!("systemd-networkd ignores this {}=, which is not valid", setting.key);
         let trouble = Trouble::new(problem, "Correct it. A comment needs a line of its own.");
@@ -24,7 +25,7 @@ pub fn apply(network: &Config, systemd: u32, link: &mut Link, flaws: &mut Vec<Fl
         });
     };
     let addressing = &mut link.addressing;
-    let parse = if systemd >= CLASSLESS { Prefix::parse } else { Prefix::parse_classful };
+    let parse = if networkd.systemd >= CLASSLESS { Prefix::parse } else { Prefix::parse_classful };
     for setting in [network.all("Network", "Address"), network.all("Address", "Address")].concat() {
         match parse(&setting.value) {
             Some(address) => addressing.addresses.push(at(setting, address)),
@@ -72,8 +73,10 @@ pub fn apply(network: &Config, systemd: u32, link: &mut Link, flaws: &mut Vec<Fl
         addressing.dhcp && takes("UseGateway").or(takes("UseRoutes")) != Some(false);
 
     link.dns.servers_from_dhcp = addressing.dhcp && takes("UseDNS") != Some(false);
-    link.dns.search_from_dhcp = addressing.dhcp
-        && takes("UseDomains").or(network.flag("Network", "UseDomains")) == Some(true);
+    let domains =
+        ["DHCPv4", "DHCP", "Network"].iter().find_map(|it| network.last(it, "UseDomains"));
+    link.dns.search_from_dhcp =
+        addressing.dhcp && domains.map_or(networkd.uses_domains, |it| it.flag() == Some(true));
     for setting in network.all("Network", "DNS") {
         let servers = setting.value.split_ascii_whitespace().filter_map(nameserver);
         link.dns.servers.extend(servers.map(|server| at(setting, server)));
