@@ -124,8 +124,16 @@ fn mounting(node: &Node, loss: &Loss) -> Option<Remedy> {
             Some(Remedy::Mounted(origin.clone()))
         }
         found => {
-            let vague = || node.commands().filter(mounts).find(|command| command.names("$"));
+            let vague = || node.commands().filter(mounts).find(|it| may_name(it, &loss.point));
             found.or_else(vague).map(|command| Remedy::Script(command.origin.clone()))
         }
     }
+}
+
+/// Whether a variable may make this the mount point of a `mount` command.
+fn may_name(command: &Command, point: &str) -> bool {
+    let is_output = |word: &&String| *word == "/dev/null" || word.parse::<u8>().is_ok();
+    let mut operands = command.words.iter().filter(|word| !word.starts_with('-'));
+    let target = operands.rfind(|word| !is_output(word)).and_then(|word| word.split_once('$'));
+    target.is_some_and(|(start, _)| point.starts_with(start))
 }
