@@ -14,7 +14,7 @@ from typing import Any
 from boot_machine import PATIENT, VM, Edit, Machine
 
 PEERS = {"findmnt": "findmnt --verify", "systemd-analyze": "systemd-analyze verify default.target"}
-UNITS = ["containerd", "kubelet"]
+UNITS = ["containerd", "kubelet", "kube-proxy"]
 STILL_WORKS = """systemctl is-active containerd && systemctl is-active kubelet &&
 curl -fsS -m 60 http://127.0.0.1:10248/healthz && curl -fksS -m 60 https://192.0.2.1:6443/livez"""
 DEAD_END = re.compile(r"(emergency|rescue) mode|grub( rescue)?>|Enter username|Kernel panic|\(initramfs\)")
@@ -24,7 +24,12 @@ FATAL = re.compile(r"^([EF]\d{4} |panic|containerd:|Error)|level=fatal|Failed (a
 # What the unedited node logs too, and what a busy host causes.
 ROUTINE = re.compile("RuntimeConfig from|Eviction manager|Skipping pod sync|Image garbage|[Dd]eadline|[Tt]imeout")
 # How often the kubelet must log an error before it counts as lasting.
-LASTING = {"Unable to register node with API server": 6, 'Error syncing pod.*pod="default/server-': 3}
+LASTING = {
+    "Unable to register node with API server": 6,
+    'Error syncing pod.*pod="default/server-': 3,
+    # Once for each of the two pods, which are not started again.
+    "Error syncing pod.*RunContainerError": 2,
+}
 UNANSWERED_TRIES = 8
 
 
