@@ -7,6 +7,7 @@ use crate::{
         Facts, Topic, When,
         boot_units::{Certainty, Fault, Obstacle, Through},
     },
+    model::Gap,
 };
 
 pub const CHECK: Check = Check {
@@ -47,9 +48,11 @@ the node needs to a disk, or have `tmpfiles.d` make it.",
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
     let boot = facts.boot_units.get()?;
-    let mut gaps = facts.unread_scripts();
-    gaps.retain(|gap| !boot.gaps.contains(gap));
-    gaps.extend(boot.gaps.iter().cloned());
+    let mut gaps = boot.gaps.clone();
+    // A unit that cannot be read is among both.
+    if !gaps.iter().any(|gap| matches!(gap, Gap::Unknown(_))) {
+        gaps.extend(facts.unread_scripts());
+    }
     let gaps = gaps.into_iter().filter_map(|gap| Finding::of_gap(When::Reboot, gap));
     Ok(boot.obstacles.iter().map(finding).chain(gaps).collect())
 }
