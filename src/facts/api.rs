@@ -107,6 +107,11 @@ pub enum Distrust {
 }
 
 impl Client {
+    /// What the kubelet connects to: its proxy, or else the server.
+    pub fn first_hop(&self) -> &Located<Url> {
+        self.proxy.as_ref().unwrap_or(&self.server)
+    }
+
     /// The name that the server's certificate has to bear.
     pub fn expected_name(&self) -> &str {
         self.server_name.as_ref().map_or(&self.server.value.host, |name| &name.value)

@@ -52,6 +52,15 @@ pub fn is_blank(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | '\r')
 }
 
+/// systemd's `parse_boolean`.
+pub fn boolean(text: &str) -> Option<bool> {
+    match &*text.to_ascii_lowercase() {
+        "1" | "yes" | "y" | "true" | "t" | "on" => Some(true),
+        "0" | "no" | "n" | "false" | "f" | "off" => Some(false),
+        _ => None,
+    }
+}
+
 /// Reads a file as that release of systemd does.
 pub fn parse(bytes: &[u8], systemd: u32) -> Unit {
     let mut reader = Reader::default();

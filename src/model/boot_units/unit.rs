@@ -139,11 +139,7 @@ impl Unit {
     }
 
     pub fn switch(&self, key: &str) -> Option<bool> {
-        match self.value(key)?.to_lowercase().as_str() {
-            "1" | "yes" | "y" | "true" | "t" | "on" => Some(true),
-            "0" | "no" | "n" | "false" | "f" | "off" => Some(false),
-            _ => None,
-        }
+        unit::boolean(self.value(key)?)
     }
 
     pub fn has_default_dependencies(&self) -> bool {

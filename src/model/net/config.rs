@@ -143,10 +143,6 @@ fn admits(patterns: &[(String, bool)], values: &[&str]) -> bool {
 
 impl Setting {
     pub fn flag(&self) -> Option<bool> {
-        match &*self.value.to_ascii_lowercase() {
-            "1" | "yes" | "y" | "true" | "t" | "on" => Some(true),
-            "0" | "no" | "n" | "false" | "f" | "off" => Some(false),
-            _ => None,
-        }
+        unit::boolean(&self.value)
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         path::{beside, file_name},
         systemd::Service,
     },
-    syntax::Located,
+    syntax::{Located, unit::boolean},
 };
 
 const REMOVE: &str = "Remove this line, and run `systemctl daemon-reload`.";
@@ -39,8 +39,7 @@ impl<'a> Unit<'a> {
     }
 
     fn switched_on(&self, key: &str) -> Option<&'a Located<String>> {
-        let words = ["1", "yes", "y", "true", "t", "on"];
-        self.last(key).filter(|line| words.contains(&line.value.to_lowercase().as_str()))
+        self.last(key).filter(|line| boolean(&line.value) == Some(true))
     }
 
     fn refuse(&mut self, key: &str, line: &Located<String>, effect: Effect, why: &str) {

@@ -79,7 +79,7 @@ fn sets_resolver(command: &Command) -> bool {
 fn server_name(root: &Root, known: &Facts) -> Result<Option<String>, Gap> {
     let client = known.kubelet.known().and_then(|kubelet| kubelet.client.known());
     let Some(client) = client else { return Ok(None) };
-    let name = &client.proxy.as_ref().unwrap_or(&client.server).value.host;
+    let name = &client.first_hop().value.host;
     let is_local = name.parse::<IpAddr>().is_ok()
         || name == "localhost"
         || known.host.get()?.name() == Some(name)

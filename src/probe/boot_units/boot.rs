@@ -191,7 +191,7 @@ impl Boot<'_> {
                 || self.is_written(path, false);
             return Ok(if is_back { Fate::Unknown } else { Fate::Lost(loss) });
         }
-        // The kernel's files come with modules, and the service sees a /dev of its own.
+        // The kernel's files come with modules.
         let is_kernels = ["/dev/", "/sys/", "/proc/"].iter().any(|top| path.starts_with(top));
         Ok(match is_there {
             Some(true) => Fate::Stays,

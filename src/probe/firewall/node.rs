@@ -42,7 +42,7 @@ pub fn read(root: &Root, known: &Facts) -> (Node, bool) {
     let own = host.and_then(|host| host.addresses.known());
     let client = kubelet.and_then(|kubelet| kubelet.client.known());
     let api = client.map(|client| {
-        let url = &client.proxy.as_ref().unwrap_or(&client.server).value;
+        let url = &client.first_hop().value;
         let listed = || dns::hosts(root, &url.host).ok()?.into_iter().map(|it| it.value).find(fits);
         let address = url.host.parse().ok().or_else(listed);
         let is_own = |it: IpAddr| it.is_loopback() || own.is_some_and(|own| own.contains(&it));

@@ -203,7 +203,7 @@ fn by_name(paths: impl IntoIterator<Item = String>) -> Vec<String> {
 
 fn server(boot: &Boot) -> Option<IpAddr> {
     let client = boot.known.kubelet.known()?.client.known()?;
-    let host = &client.proxy.as_ref().unwrap_or(&client.server).value.host;
+    let host = &client.first_hop().value.host;
     host.parse().ok().or_else(|| {
         let text = procfs::text(boot.root, "/etc/hosts")?;
         hosts::entries(&text).find(|entry| entry.has(host)).map(|entry| entry.address)

@@ -5,7 +5,7 @@ use crate::{
     check::{Finding, Status},
     facts::{Facts, boot_entry::BootEntry},
     model::kubelet::Machine,
-    syntax::{Origin, cmdline},
+    syntax::{Origin, cmdline, unit},
 };
 
 const UNIFIED: &str = "systemd.unified_cgroup_hierarchy";
@@ -54,10 +54,9 @@ pub fn findings(facts: &Facts, entry: &BootEntry) -> Vec<Finding> {
 /// `cg_is_unified_wanted` in systemd's `cgroup-setup.c`. `None` where its build decides.
 fn asks_for_v2<'a>(words: impl Iterator<Item = &'a str> + Clone, systemd: u32) -> Option<bool> {
     let last = |name| words.clone().filter_map(|word| cmdline::value(word, name)).last();
-    let switch = |name| match &*last(name)?.to_lowercase() {
-        "" | "1" | "yes" | "y" | "true" | "t" | "on" => Some(true),
-        "0" | "no" | "n" | "false" | "f" | "off" => Some(false),
-        _ => None,
+    let switch = |name| match last(name)? {
+        "" => Some(true),
+        value => unit::boolean(value),
     };
     match systemd {
         ..230 | 258.. => None,
