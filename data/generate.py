@@ -93,6 +93,7 @@ class Memory:
 
     def __init__(self, kubelet: str) -> None:
         self.regions: list[tuple[int, bytes]] = []
+        self.heap: list[tuple[int, bytes]] = []
         with tempfile.TemporaryDirectory() as directory:
             fifo = f"{directory}/config"
             os.mkfifo(fifo)
@@ -101,10 +102,13 @@ class Memory:
                 for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines():
                     span, mode, *rest = line.split()
                     start, end = (int(address, 16) for address in span.split("-"))
-                    is_heap = start >> 32 == 0xC0
-                    if mode.startswith("r") and (is_heap or rest[-1].endswith("/kubelet")):
+                    # From Go 1.26 the heap is at a random address, so take all that may be it.
+                    may_be_heap = mode == "rw-p" and (len(rest) == 3 or "Go: heap" in line)
+                    if may_be_heap or (mode.startswith("r") and rest[-1].endswith("/kubelet")):
                         memory.seek(start)
                         self.regions.append((start, memory.read(end - start)))
+                        if may_be_heap:
+                            self.heap.append(self.regions[-1])
                 process.kill()
             process.wait()
 
@@ -126,9 +130,7 @@ class Memory:
 
     def heap_names(self) -> Iterator[tuple[int, str]]:
         """Each Go string on the heap that could name a gate, with the place of its header."""
-        for start, data in self.regions:
-            if start >> 32 != 0xC0:
-                continue
+        for start, data in self.heap:
             for match in re.finditer(rb"[\x03-\x60]\0{7}", data):
                 at = match.start()
                 if at % 8 == 0 and at > 0:
@@ -144,6 +146,8 @@ def gates(kubelet: str, usage: str, memory: Memory) -> Table:
     # --help leaves out stable and deprecated gates. They share a map with the listed ones, so
     # take the names that lie near those in memory, and let the kubelet sort them out.
     names = list(memory.heap_names())
+    if not table or not table.keys() <= {name for _, name in names}:
+        raise SystemExit(f"{kubelet}: found no heap that holds the feature gates of its --help")
     near = {at // 256 + step for at, name in names if name in table for step in (-1, 0, 1)}
     unlisted = {name: "settable" for at, name in names if at // 256 in near and name not in table}
     for value in ("true", "false"):
