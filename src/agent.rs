@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{
     check,
-    config::{self, Config},
+    config::{self, Config, Target},
     drift,
     facts::{Facts, Topic},
     model::Version,
@@ -22,7 +22,7 @@ pub struct Options {
     pub config_file: Option<String>,
     pub only: Vec<String>,
     pub skip: Vec<String>,
-    pub upgrade_to: Option<Version>,
+    pub upgrade_to: Option<Target>,
     pub kubelet_version: Option<Version>,
     pub timeout: Option<Duration>,
 }
@@ -39,7 +39,7 @@ impl Options {
             config.only = only;
         }
         config.skip.extend(skip);
-        config.upgrade_to = upgrade_to.or(config.upgrade_to).map(Version::kubernetes);
+        config.upgrade_to = upgrade_to.or(config.upgrade_to);
         config.timeout = timeout.unwrap_or(config.timeout);
         check::validate(&config)?;
         Ok(config)

@@ -7,10 +7,10 @@ use crate::{
     model::{
         Gap, boot,
         dhclient::Statements,
-        kubelet::{CommandLine, ConfigFile, Settings, go},
+        kubelet::{CommandLine, ConfigFile, Settings, build::Kind, go},
         net,
     },
-    probe::elf_version,
+    probe::binary,
     settings,
     syntax::*,
 };
@@ -196,7 +196,10 @@ pub fn feed(parser: &str, bytes: &[u8]) {
         "bls" => keep((bls::parse(text), cmdline::words(text), cmdline::size(text))),
         "boot_image" => boot_image(bytes),
         "crypttab" => keep(crypttab::parse(text)),
-        "elf" => keep(elf_version(&InMemory(bytes))),
+        "elf" => {
+            let names = [Kind::Flag, Kind::Gate, Kind::Key].map(|kind| (kind, "max-pods".into()));
+            keep((binary::version(&InMemory(bytes)), binary::held(&InMemory(bytes), &names.into())))
+        }
         "dhclient" => {
             let file = Statements { path: "", all: dhclient::parse(text) };
             keep(file.apply("eth0", "domain-search", file.leased("eth0", "domain-search")));

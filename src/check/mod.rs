@@ -15,6 +15,7 @@ mod net;
 mod nm;
 mod node;
 mod policy;
+mod rewritten;
 mod run;
 mod runtime;
 mod select;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Check, Scope, expect,
     finding::{Finding, Outcome, Status},
-    policy,
+    policy, rewritten,
     select::{self, Selection},
     settle::{Ran, settle},
 };
@@ -82,6 +82,8 @@ pub fn run(facts: &Facts, config: &Config) -> Vec<Checked> {
     });
     let mut all = Vec::from_iter(ours.chain(theirs));
     doubt_empty_copy(&mut all);
+    let rewrites = facts.installation.known().map_or(&[][..], |it| &it.rewrites);
+    all.iter_mut().for_each(|ran| rewritten::excuse(&mut ran.outcome, rewrites));
     finish(all, config, facts.now)
 }
 

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::drift;
 use crate::{
-    config::{Severity, parse_duration},
+    config::{Severity, Target, parse_duration},
     inventory,
     model::Version,
 };
@@ -33,9 +33,9 @@ pub struct Cli {
     /// Leave out these checks
     #[arg(long, value_name = "ID,...", value_delimiter = ',')]
     pub skip: Vec<String>,
-    /// Also forecast the upgrade to this kubelet version
-    #[arg(long, value_name = "VERSION")]
-    pub upgrade_to: Option<Version>,
+    /// Also forecast the upgrade to this version, or to the kubelet binary at this path
+    #[arg(long, value_name = "VERSION|PATH", value_parser = Target::parse)]
+    pub upgrade_to: Option<Target>,
     #[command(flatten)]
     pub node: NodeArgs,
     #[command(subcommand)]

@@ -138,7 +138,7 @@ fn options(cli: &Cli) -> Result<Options> {
         config_file: config_file.map(|path| path.to_string_lossy().into_owned()),
         only: cli.only.clone(),
         skip: cli.skip.clone(),
-        upgrade_to: cli.upgrade_to,
+        upgrade_to: cli.upgrade_to.clone(),
         kubelet_version: cli.node.kubelet_version,
         timeout: cli.node.timeout,
     })

@@ -3,9 +3,14 @@
 pub mod expect;
 mod load;
 
-use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 pub use load::load;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -22,7 +27,7 @@ pub struct Config {
     pub timeout: Duration,
     pub only: Vec<String>,
     pub skip: Vec<String>,
-    pub upgrade_to: Option<Version>,
+    pub upgrade_to: Option<Target>,
     pub metrics: Metrics,
     pub dns: Dns,
     pub cloud: Cloud,
@@ -51,6 +56,38 @@ impl Default for Config {
             severity: BTreeMap::new(),
             expect: Vec::new(),
             waive: Vec::new(),
+        }
+    }
+}
+
+/// The kubelet of an upgrade.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Version(Version),
+    /// The path of its binary on the node.
+    OnNode(String),
+    /// Likewise on the machine that runs nodevet.
+    Here(String),
+}
+
+impl Target {
+    /// From the command line.
+    pub fn parse(text: &str) -> Result<Self> {
+        match text.parse() {
+            Ok(version) => Ok(Self::Version(version)),
+            Err(_) if text.contains('/') || Path::new(text).is_file() => {
+                Ok(Self::Here(std::path::absolute(text)?.to_string_lossy().into_owned()))
+            }
+            Err(error) => bail!("{error}, or the path of a kubelet"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Target {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match String::deserialize(deserializer)? {
+            path if path.starts_with('/') => Ok(Self::OnNode(path)),
+            text => text.parse().map(Self::Version).map_err(Error::custom),
         }
     }
 }

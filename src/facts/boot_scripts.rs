@@ -45,7 +45,7 @@ impl Command {
 }
 
 impl BootScripts {
-    pub fn running<'a>(&'a self, program: &'a str) -> impl Iterator<Item = &'a Command> {
+    pub fn running<'a>(&'a self, program: &'a str) -> impl Iterator<Item = &'a Command> + Clone {
         self.commands.iter().filter(move |command| command.program() == program)
     }
 

@@ -73,11 +73,10 @@ impl Host {
 
     pub fn lacks_static_name(&self) -> bool {
         let written = self.static_name.known();
-        written.is_some_and(|name| name.as_ref().is_none_or(|name| is_placeholder(&name.value)))
+        written.is_some_and(|name| name.as_ref().is_none_or(|name| self.is_unnamed(&name.value)))
     }
 
     pub fn is_unnamed(&self, name: &str) -> bool {
-        let chosen = self.static_name.known().is_none_or(Option::is_some);
-        is_placeholder(name) || !chosen && self.default_name.as_deref() == Some(name)
+        is_placeholder(name) || self.default_name.as_deref() == Some(name)
     }
 }

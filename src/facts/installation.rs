@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     model::{Gap, systemd::Installed},
-    platform::Platform,
+    platform::{Platform, Rewrite},
     syntax::Origin,
 };
 
@@ -18,6 +18,9 @@ pub struct Installation {
     /// What shows that there is a kubelet all the same.
     #[serde(skip)]
     pub unread_kubelet: Option<Origin>,
+    /// Those of the platform's that hold on this node.
+    #[serde(skip)]
+    pub rewrites: Vec<&'static Rewrite>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +34,11 @@ pub struct KubeletUnit {
 }
 
 impl Installation {
+    /// With no kubelet.
+    pub fn of(platform: &'static Platform) -> Self {
+        Self { platform, kubelet: None, unread_kubelet: None, rewrites: Vec::new() }
+    }
+
     /// Skips on a host with no sign of a kubelet.
     pub fn kubelet_unit(&self) -> Result<&KubeletUnit, Gap> {
         self.kubelet.as_ref().ok_or_else(|| match self.unread_kubelet {

@@ -8,7 +8,7 @@ use super::{When, api::Client, cloud::Provider, health::Life};
 use crate::{
     model::{
         Fact, Gap, Version,
-        kubelet::{CommandLine, Machine, Settings, go},
+        kubelet::{CommandLine, Machine, Settings, build::Build, go, validate::StartInput},
         systemd::Flaw,
     },
     syntax::{Located, Origin, x509},
@@ -18,12 +18,20 @@ use crate::{
 pub struct Kubelet {
     /// Such as `kubelet.service`.
     pub unit: String,
+    /// The container that is the kubelet, where `unit` is only that of its engine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub container: Option<&'static str>,
     /// Whether the next boot starts it.
     pub enabled: Fact<bool>,
     pub flaws: Vec<Located<Flaw>>,
     /// The binary that the next start runs.
     pub program: String,
     pub version: Fact<Version>,
+    #[serde(skip)]
+    pub build: Build,
+    /// With `upgrade_to`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Fact<Upgrade>>,
     /// The build has flags or gates beyond upstream's.
     pub vendor_build: bool,
     /// A launcher such as k3s adds settings of its own to those in `next`.
@@ -31,6 +39,9 @@ pub struct Kubelet {
     pub launcher_network: LauncherNetwork,
     /// What the next start gives it. Skipped where the unit is too broken to say.
     pub next: Fact<Settings>,
+    /// Why `next` is only what the running kubelet was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unforeseen: Option<Gap>,
     /// Why `next` may lack flags: a copy leaves out an environment file.
     pub flags_gap: Option<Gap>,
     /// Why `next` may lack config keys: a config file is broken, or was not seen.
@@ -44,6 +55,9 @@ pub struct Kubelet {
     pub directories: Directories,
     /// The name that the next start registers.
     pub node_name: Fact<NodeName>,
+    /// The names under which AWS knows this instance: its private DNS name, then its ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance_names: Option<Located<[String; 2]>>,
     /// The node name in the client certificate; `None` before joining, or with an exec plugin.
     pub certified_name: Fact<Option<String>>,
     /// The path of the kubeconfig that it signs in with.
@@ -85,6 +99,33 @@ impl Kubelet {
         self.running.known()?.as_ref()
     }
 
+    /// Whether a process vouches for the very settings of the next start.
+    pub fn runs_next_start(&self) -> bool {
+        let Some((running, next)) = self.process().zip(self.next.known()) else { return false };
+        let (old, new) = (running.command.meaning(), next.command.meaning());
+        let is_alike = match running.comparable {
+            Comparable::Wholly => old == new && next.command.strays.is_empty(),
+            _ => new.iter().all(|(name, value)| old.get(name) == Some(value)),
+        };
+        running.vouches && running.changed.is_empty() && is_alike && !self.life.is_looping
+    }
+
+    /// For `validate`.
+    pub fn start_input<'a>(&'a self, settings: &'a Settings) -> StartInput<'a> {
+        StartInput {
+            settings,
+            machine: &self.machine,
+            has_launcher: self.has_launcher,
+            is_all_seen: self.flags_gap.is_none() && self.config_gap.is_none(),
+            is_running: self.runs_next_start(),
+        }
+    }
+
+    /// The version to upgrade to. Where that could not be read, `kubelet.args` says so.
+    pub fn upgrade_to(&self) -> Option<Version> {
+        Some(self.upgrade.as_ref()?.known()?.version)
+    }
+
     /// When a fault in a flag bites: now too if the running kubelet has that value already.
     pub fn flag_bites(&self, name: &str) -> When {
         let value = |command: &CommandLine| command.get(name).map(|flag| flag.value);
@@ -118,6 +159,15 @@ impl Kubelet {
     }
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub struct Upgrade {
+    /// Of Kubernetes, where a release of OpenShift was named.
+    pub version: Version,
+    pub is_by_binary: bool,
+    #[serde(skip)]
+    pub build: Build,
+}
+
 /// What a launcher needs of the network in order to start.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct LauncherNetwork {
@@ -138,6 +188,9 @@ pub struct Running {
     pub node_name: Option<String>,
     /// Files that it read at its start, and that have changed since.
     pub changed: Vec<String>,
+    /// It runs the binary of the next start, and has lived past the parsing of its settings.
+    #[serde(skip)]
+    pub vouches: bool,
 }
 
 /// How far the running command line can be held against the next one.
@@ -164,6 +217,8 @@ pub enum NameSource {
     Override(Origin),
     /// An in-tree provider chooses it.
     Cloud,
+    /// An in-tree provider gives it the instance's, which this file shows.
+    Instance(Origin),
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

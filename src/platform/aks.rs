@@ -15,6 +15,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["kubelet"],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: false,
         takes_role_labels: false,
         refuses_swap: true,
         own_runtime: None,
@@ -33,6 +36,7 @@ pub const PLATFORM: Platform = Platform {
         }),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
@@ -41,4 +45,14 @@ pub const PLATFORM: Platform = Platform {
         has_infra_nodes: false,
     },
     join: Join { proof: None, path_parts: &["/azure/"], adds_to: &[], replaces: &[] },
+    upgrade: Upgrade {
+        longest_step: None,
+        rewrites: &[Rewrite::by_new_image(&[
+            "/etc/default/kubelet",
+            "/etc/default/kubeletconfig.json",
+            "/etc/systemd/system/kubelet.service",
+            "/etc/systemd/system/kubelet.service.d/10-*.conf",
+            "/usr/bin/containerd",
+        ])],
+    },
 };

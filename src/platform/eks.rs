@@ -15,6 +15,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["kubelet"],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: false,
         takes_role_labels: false,
         refuses_swap: true,
         own_runtime: None,
@@ -30,6 +33,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: true,
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
@@ -38,4 +42,14 @@ pub const PLATFORM: Platform = Platform {
         has_infra_nodes: false,
     },
     join: Join { proof: None, path_parts: &["/eks/", "nodeadm"], adds_to: &[], replaces: &[] },
+    upgrade: Upgrade {
+        longest_step: None,
+        rewrites: &[Rewrite::by_new_image(&[
+            "/etc/eks/kubelet/environment",
+            "/etc/kubernetes/kubelet/*config.json",
+            "/etc/systemd/system/kubelet.service",
+            "/etc/systemd/system/kubelet.service.d/10-kubelet-args.conf",
+            "/usr/bin/containerd",
+        ])],
+    },
 };

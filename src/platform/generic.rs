@@ -8,7 +8,7 @@ pub const PLATFORM: Platform = Platform {
     marks: &[],
     kubelet: Kubelet {
         units: &[KUBELET_UNIT],
-        // Those of kOps, and of GKE and kube-up on GCE.
+        // Those of kOps, and of kube-up on GCE.
         starters: &[
             "kops-configuration.service",
             "kube-node-configuration.service",
@@ -20,6 +20,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["kubelet"],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: false,
         takes_role_labels: false,
         refuses_swap: true,
         own_runtime: None,
@@ -35,6 +38,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::StaticPods,
@@ -47,6 +51,21 @@ pub const PLATFORM: Platform = Platform {
         path_parts: &["kube", "containerd", "crio", "docker", "/cni/"],
         adds_to: &["/etc/kubernetes/", "/var/lib/kubelet/", "/etc/cni/"],
         replaces: &[],
+    },
+    upgrade: Upgrade {
+        longest_step: None,
+        rewrites: &[Rewrite {
+            paths: &[
+                "/etc/sysconfig/kubelet",
+                "/var/lib/kubelet/kubelet.conf",
+                "*/lib/systemd/system/kubelet.service",
+            ],
+            only: None,
+            given: Some("kops-configuration.service"),
+            says: "nodeup writes the file anew for the new version",
+            advice: "If the cluster's spec sets this, change it before `kops update cluster`.",
+            may_keep_fault: false,
+        }],
     },
 };
 

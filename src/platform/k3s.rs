@@ -7,7 +7,7 @@ pub const PLATFORM: Platform = Platform {
     title: "k3s",
     marks: &[Mark::Path("/etc/rancher/k3s/config.yaml"), Mark::Path("/var/lib/rancher/k3s/agent")],
     kubelet: Kubelet {
-        units: &["k3s-agent.service", "k3s.service"],
+        units: &["k3s-agent.service", "k3s.service", "k3s-*.service"],
         starters: &[],
         launcher: Launcher::Options { product: "k3s" },
         held_by: &["k3s", "k3s-agent", "k3s-server"],
@@ -15,6 +15,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &[],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: true,
         takes_role_labels: false,
         refuses_swap: false,
         own_runtime: Some("/k3s/"),
@@ -30,6 +33,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
@@ -43,6 +47,7 @@ pub const PLATFORM: Platform = Platform {
         adds_to: &["/var/lib/rancher/"],
         replaces: &[],
     },
+    upgrade: Upgrade { longest_step: Some(1), rewrites: &[] },
 };
 
 pub(super) const HOSTING: Hosting = Hosting {

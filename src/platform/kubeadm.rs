@@ -29,6 +29,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["kubelet"],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: false,
         takes_role_labels: false,
         refuses_swap: true,
         own_runtime: None,
@@ -44,6 +47,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::StaticPods,
@@ -57,7 +61,27 @@ pub const PLATFORM: Platform = Platform {
         adds_to: &["/etc/kubernetes/", "/var/lib/kubelet/"],
         replaces: &[],
     },
+    upgrade: Upgrade { longest_step: Some(1), rewrites: REWRITES },
 };
+
+const REWRITES: &[Rewrite] = &[
+    Rewrite {
+        paths: &[FLAGS],
+        only: Some("--pod-infra-container-image"),
+        given: None,
+        says: "`kubeadm upgrade` to 1.35 takes the flag out",
+        advice: "Run `kubeadm upgrade` on this node before you upgrade the kubelet's package.",
+        may_keep_fault: false,
+    },
+    Rewrite {
+        paths: &["/etc/kubernetes/manifests/kube-[acs]*r.yaml"],
+        only: None,
+        given: None,
+        says: "`kubeadm upgrade` writes the file anew, with the `extraArgs` of the cluster's config",
+        advice: "If the ConfigMap kubeadm-config sets this, change it there first.",
+        may_keep_fault: true,
+    },
+];
 
 pub(super) const HOSTING: Hosting = Hosting {
     manifests: Some("/etc/kubernetes/manifests"),

@@ -2,13 +2,19 @@
 //! and never for a platform by its name.
 
 mod aks;
+mod canonical;
 mod control_plane;
 mod eks;
 mod generic;
+mod gke;
+mod k0s;
 mod k3s;
 mod kubeadm;
+mod microk8s;
+mod microshift;
 mod openshift3;
 mod openshift4;
+mod rke;
 mod rke2;
 mod traits;
 
@@ -19,7 +25,13 @@ pub const ALL: &[&Platform] = &[
     &openshift3::PLATFORM,
     &rke2::PLATFORM,
     &k3s::PLATFORM,
+    &k0s::PLATFORM,
+    &microk8s::PLATFORM,
+    &canonical::PLATFORM,
+    &microshift::PLATFORM,
+    &rke::PLATFORM,
     &openshift4::PLATFORM,
+    &gke::PLATFORM,
     &aks::PLATFORM,
     &eks::PLATFORM,
     &kubeadm::PLATFORM,
@@ -29,8 +41,7 @@ pub const ALL: &[&Platform] = &[
 /// That of a node with none of the marks.
 pub const UNMARKED: &Platform = &generic::PLATFORM;
 
-/// What a kubelet leaves on a node, whatever starts it: its own files, then those of k0s, MicroK8s,
-/// Canonical Kubernetes and MicroShift.
+/// What a kubelet leaves on a node, whatever starts it.
 pub const SIGNS_OF_A_KUBELET: &[&str] = &[
     "/etc/kubernetes/kubelet.conf",
     "/var/lib/kubelet/config.yaml",

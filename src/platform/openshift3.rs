@@ -18,6 +18,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["atomic-openshift-node", "origin-node"],
         last_minor: Some(11),
         vendor_build: true,
+        own_flags: &[],
+        ignores_unknown_gates: true,
+        picks_resolver: false,
         takes_role_labels: false,
         refuses_swap: false,
         own_runtime: None,
@@ -44,6 +47,7 @@ pub const PLATFORM: Platform = Platform {
             CloudConfig { provider: "vsphere", path: "/etc/origin/cloudprovider/vsphere.conf" },
         ],
         readable_under: Some("/etc/origin/cloudprovider/"),
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::MasterConfig("/etc/origin/master/master-config.yaml"),
@@ -57,6 +61,7 @@ pub const PLATFORM: Platform = Platform {
         adds_to: &["/etc/origin/"],
         replaces: &[CONFIG],
     },
+    upgrade: Upgrade { longest_step: Some(1), rewrites: &[] },
 };
 
 const HOSTING: Hosting = Hosting {

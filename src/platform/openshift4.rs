@@ -22,6 +22,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &["kubelet"],
         last_minor: None,
         vendor_build: true,
+        own_flags: &[],
+        ignores_unknown_gates: true,
+        picks_resolver: false,
         takes_role_labels: true,
         refuses_swap: true,
         own_runtime: None,
@@ -37,6 +40,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: Some("/"),
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
@@ -45,6 +49,23 @@ pub const PLATFORM: Platform = Platform {
         has_infra_nodes: false,
     },
     join: Join { proof: None, path_parts: &["openshift"], adds_to: &[], replaces: &[] },
+    upgrade: Upgrade {
+        // Workers may skip one, between two releases with extended support.
+        longest_step: Some(2),
+        rewrites: &[Rewrite {
+            paths: &[
+                "/etc/systemd/system/kubelet.service",
+                "/etc/systemd/system/kubelet.service.d/10-mco-*.conf",
+                "/etc/kubernetes/kubelet.conf",
+                "/usr/bin/crio",
+            ],
+            only: None,
+            given: None,
+            says: "the machine config operator replaces the file",
+            advice: "If a MachineConfig or a KubeletConfig of yours sets this, change that first.",
+            may_keep_fault: false,
+        }],
+    },
 };
 
 /// Operators rotate the certificates, and roll out a new revision of a pod for each.

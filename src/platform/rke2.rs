@@ -18,6 +18,9 @@ pub const PLATFORM: Platform = Platform {
         packages: &[],
         last_minor: None,
         vendor_build: false,
+        own_flags: &[],
+        ignores_unknown_gates: false,
+        picks_resolver: true,
         takes_role_labels: false,
         refuses_swap: false,
         own_runtime: Some("/k3s/"),
@@ -33,6 +36,7 @@ pub const PLATFORM: Platform = Platform {
         configs: CloudConfigs::Optional(USUAL_CLOUD_CONFIGS),
         meant_for_kubelet: &[],
         readable_under: None,
+        names_by_instance: false,
     },
     cluster: Cluster {
         control_plane: ControlPlane::Managed,
@@ -46,6 +50,7 @@ pub const PLATFORM: Platform = Platform {
         adds_to: &["/var/lib/rancher/"],
         replaces: &[],
     },
+    upgrade: Upgrade { longest_step: Some(1), rewrites: &[] },
 };
 
 const HOSTING: Hosting = Hosting {

@@ -20,6 +20,7 @@ pub struct Platform {
     pub cloud: Cloud,
     pub cluster: Cluster,
     pub join: Join,
+    pub upgrade: Upgrade,
 }
 
 impl Serialize for Platform {
@@ -39,7 +40,7 @@ pub enum Mark {
 
 #[derive(Debug)]
 pub struct Kubelet {
-    /// The services that may run it.
+    /// The services that may run it. `NAME*.service` stands for any that runs a program of `held_by`.
     pub units: Texts,
     /// Services that start it at boot, so that its own need not be enabled.
     pub starters: Texts,
@@ -54,6 +55,12 @@ pub struct Kubelet {
     pub last_minor: Option<u32>,
     /// The build has flags or gates beyond upstream's.
     pub vendor_build: bool,
+    /// Those of its flags that upstream lacks.
+    pub own_flags: Texts,
+    /// It only logs a feature gate that it does not know.
+    pub ignores_unknown_gates: bool,
+    /// Where no resolver file is set, the launcher picks a usable one.
+    pub picks_resolver: bool,
     /// It is patched to take `node-role.kubernetes.io` labels.
     pub takes_role_labels: bool,
     /// The default of `failSwapOn`.
@@ -78,6 +85,42 @@ pub enum Launcher {
     /// A program with options under `/etc/rancher/PRODUCT`, which writes the kubelet's settings
     /// anew at each start.
     Options { product: &'static str },
+    /// A program that makes them from its own command line, and runs the kubelet as its child.
+    Supervisor {
+        /// The default of its `--data-dir`.
+        data: &'static str,
+    },
+    /// A script of a package, which reads them from a file.
+    ArgumentFile(&'static ArgumentFile),
+    /// A program that holds the kubelet, and takes its settings from sections of a YAML file.
+    Sections {
+        /// With `config.yaml` and `config.d`.
+        directory: &'static str,
+        /// The client certificate that it issues.
+        certificate: &'static str,
+        /// The socket of the runtime that it always uses.
+        runtime: &'static str,
+    },
+    /// The command of a container of this name, which Docker restarts by itself.
+    Container { name: &'static str },
+}
+
+impl Launcher {
+    pub fn container(self) -> Option<&'static str> {
+        if let Self::Container { name } = self { Some(name) } else { None }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct ArgumentFile {
+    pub path: &'static str,
+    /// The binary that holds the kubelet.
+    pub program: &'static str,
+    /// Those that the file may use, with their values.
+    pub variables: &'static [(&'static str, &'static str)],
+    /// The flags that the script takes out, unless the file `keeps_all` is there.
+    pub dropped: Texts,
+    pub keeps_all: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -108,6 +151,8 @@ pub struct Cloud {
     pub meant_for_kubelet: &'static [CloudConfig],
     /// The directory under which the installer gives a config mode 644.
     pub readable_under: Option<&'static str>,
+    /// The cluster knows a node by the private DNS name of its EC2 instance, or by its ID.
+    pub names_by_instance: bool,
 }
 
 #[derive(Debug)]
@@ -156,6 +201,44 @@ pub struct Join {
     pub adds_to: Texts,
     /// Files that it replaces then.
     pub replaces: Texts,
+}
+
+#[derive(Debug)]
+pub struct Upgrade {
+    /// How many minor versions one upgrade may advance; `None` where only the skew limits that.
+    pub longest_step: Option<u32>,
+    pub rewrites: &'static [Rewrite],
+}
+
+/// Files that an upgrade writes anew, so that a fault in them does not outlast it.
+#[derive(Debug)]
+pub struct Rewrite {
+    /// As globs.
+    pub paths: Texts,
+    /// Where it takes out only one thing: its name.
+    pub only: Option<&'static str>,
+    /// The service without which nothing is rewritten.
+    pub given: Option<&'static str>,
+    /// What is rewritten, and by what, as a clause.
+    pub says: &'static str,
+    /// What is left for the operator, as a sentence.
+    pub advice: &'static str,
+    /// It writes them from settings of the operator's, which may hold the same fault.
+    pub may_keep_fault: bool,
+}
+
+impl Rewrite {
+    /// Of a platform that upgrades a node by replacing it.
+    pub const fn by_new_image(paths: Texts) -> Self {
+        Self {
+            paths,
+            only: None,
+            given: None,
+            says: "the upgrade replaces this node, with the file",
+            advice: "If your node pool's own settings put this there, change them first.",
+            may_keep_fault: false,
+        }
+    }
 }
 
 /// The unit that most platforms share.

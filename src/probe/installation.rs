@@ -8,10 +8,13 @@ use crate::{
         Facts,
         installation::{Installation, KubeletUnit},
     },
-    model::{Gap, systemd::Installed},
-    platform::{self, KUBELET_UNIT, Mark, Platform},
-    root::Root,
-    syntax::Origin,
+    model::{Gap, path::file_name, systemd::Installed},
+    platform::{self, KUBELET_UNIT, Launcher, Mark, Platform},
+    root::{Root, Watch},
+    syntax::{
+        Origin,
+        unit::{self, LATEST},
+    },
 };
 
 pub fn read(root: &Root, _: &Facts) -> Result<Installation, Gap> {
@@ -20,11 +23,27 @@ pub fn read(root: &Root, _: &Facts) -> Result<Installation, Gap> {
     let (sharing, own): (Vec<_>, Vec<_>) = platform::ALL.iter().copied().partition(shares_unit);
     let marked = node.first_marked(&sharing)?;
     let plain = marked.unwrap_or(platform::UNMARKED);
-    if let Some(found) = node.best_unit(own.iter().copied().chain([plain]))? {
-        return Ok(found);
+    let mut found = match node.best_unit(own.iter().copied().chain([plain]))? {
+        Some(found) => found,
+        None => {
+            node.units.watch(KUBELET_UNIT);
+            // Only a unit or a process shows how these start their kubelet.
+            let reads_files = |platform: &&Platform| {
+                matches!(
+                    platform.kubelet.launcher,
+                    Launcher::NodeConfig { .. } | Launcher::Options { .. }
+                )
+            };
+            let own = Vec::from_iter(own.into_iter().filter(reads_files));
+            node.without_unit(node.first_marked(&own)?.or(marked))?
+        }
+    };
+    for rewrite in found.platform.upgrade.rewrites {
+        if rewrite.given.map_or(Ok(true), |unit| node.units.path(unit).map(|it| it.is_some()))? {
+            found.rewrites.push(rewrite);
+        }
     }
-    node.units.watch(KUBELET_UNIT);
-    node.without_unit(node.first_marked(&own)?.or(marked))
+    Ok(found)
 }
 
 struct Signs<'a> {
@@ -71,11 +90,11 @@ impl Signs<'_> {
     ) -> Result<Option<Installation>, Gap> {
         let mut found = Vec::new();
         for platform in platforms {
-            for &name in platform.kubelet.units {
-                found.extend(self.units.find(name)?.map(|unit| (platform, name, unit)));
+            for name in self.unit_names(platform)? {
+                found.extend(self.units.find(&name)?.map(|unit| (platform, name, unit)));
             }
         }
-        let doubt = |(platform, name, unit): &(&Platform, &str, Installed)| {
+        let doubt = |(platform, name, unit): &(&Platform, String, Installed)| {
             let is_marked = platform.marks.is_empty() || self.is_marked(platform) == Ok(true);
             // A platform may install both of its units.
             let runs =
@@ -83,10 +102,32 @@ impl Signs<'_> {
             (!unit.enabled, unit.masked, !is_marked, !runs)
         };
         Ok(found.into_iter().min_by_key(doubt).map(|(platform, name, unit)| Installation {
-            platform,
-            kubelet: Some(KubeletUnit { name: name.into(), installed: Some(unit), lost: None }),
-            unread_kubelet: None,
+            kubelet: Some(KubeletUnit { name, installed: Some(unit), lost: None }),
+            ..Installation::of(platform)
         }))
+    }
+
+    /// The services that would run this platform's kubelet. Only its marks make one of another
+    /// program's, or of any name, worth a look.
+    fn unit_names(&self, platform: &Platform) -> Result<Vec<String>, Gap> {
+        let (mut names, kubelet) = (Vec::new(), &platform.kubelet);
+        let starts_it = |name: &String| {
+            let path = self.units.path(name).ok().flatten().unwrap_or_default();
+            let file = self.root.read(&path, Watch::No);
+            let entries = file.map(|it| unit::parse(&it.bytes, LATEST).entries).unwrap_or_default();
+            let commands = entries.iter().filter(|entry| entry.key == "ExecStart");
+            let mut programs = commands.filter_map(|entry| entry.value.split_whitespace().next());
+            programs.any(|program| kubelet.held_by.contains(&file_name(program)))
+        };
+        for name in kubelet.units {
+            match name.strip_suffix("*.service") {
+                None if kubelet.launcher.container().is_none() => names.push((*name).into()),
+                _ if self.is_marked(platform) != Ok(true) => {}
+                None => names.push((*name).into()),
+                Some(start) => names.extend(self.units.services(start)?.filter(starts_it)),
+            }
+        }
+        Ok(names)
     }
 
     /// Where no platform's unit is installed, only its marks or a process can show a kubelet.
@@ -94,11 +135,8 @@ impl Signs<'_> {
         let (root, platform) = (self.root, marked.unwrap_or(platform::UNMARKED));
         let process = if root.is_live() { process::scan(root)? } else { None };
         if marked.is_none() && process.is_none() {
-            return Ok(Installation {
-                platform,
-                kubelet: None,
-                unread_kubelet: self.other_sign()?,
-            });
+            let unread_kubelet = self.other_sign()?;
+            return Ok(Installation { unread_kubelet, ..Installation::of(platform) });
         }
         let running =
             process.and_then(|process| Some((process::unit_of(root, process.pid)?, process.pid)));
@@ -117,7 +155,7 @@ impl Signs<'_> {
                 KubeletUnit { name: platform.kubelet.units[0].into(), installed: None, lost: proof }
             }
         };
-        Ok(Installation { platform, kubelet: Some(kubelet), unread_kubelet: None })
+        Ok(Installation { kubelet: Some(kubelet), ..Installation::of(platform) })
     }
 
     fn other_sign(&self) -> Result<Option<Origin>, Gap> {

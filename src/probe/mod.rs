@@ -53,7 +53,7 @@ pub use context::Context;
 pub use http::mock;
 pub use http::{Stream, cryptography};
 #[cfg(feature = "fuzz")]
-pub use kubelet::elf::version as elf_version;
+pub use kubelet::binary;
 pub use run::measure;
 
 use crate::{

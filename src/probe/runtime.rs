@@ -57,7 +57,7 @@ pub fn is_embedded(known: &Facts) -> Result<bool, Gap> {
     Ok(written_endpoint(known)?.is_none_or(|endpoint| endpoint.value.contains(own)))
 }
 
-fn written_endpoint(known: &Facts) -> Result<Option<Located<String>>, Gap> {
+pub fn written_endpoint(known: &Facts) -> Result<Option<Located<String>>, Gap> {
     let kubelet = known.kubelet.get()?;
     let endpoint = kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint")?;
     Ok(endpoint.filter(|endpoint| !endpoint.value.is_empty()))

@@ -79,7 +79,7 @@ impl Report {
         let node = facts.node_name().unwrap_or_default().to_owned();
         let subject = Subject::Node { node, platform: facts.platform_name() };
         let mut report = Self::new(subject, check::run(facts, config));
-        let upgrade = config.upgrade_to.map(|_| When::Upgrade);
+        let upgrade = config.upgrade_to.as_ref().map(|_| When::Upgrade);
         let events = [When::Now, When::Restart, When::Reboot].into_iter().chain(upgrade);
         report.verdict = events.map(|event| (event, report.verdict_by(event))).collect();
         report.coverage = Some(Coverage::of(facts, config));

@@ -30,6 +30,9 @@ pub fn render(report: &Report) -> String {
     }
     for (id, note) in report.findings().filter(|(_, finding)| finding.status == Status::Pass) {
         out += &format!("{DIM}note{DIM:#} {id}: {}\n", printable(&note.message));
+        if !note.fix.is_empty() {
+            out += &format!("  {}\n", printable(&note.fix));
+        }
     }
     out += &blocked(report);
     out += &match report.coverage {

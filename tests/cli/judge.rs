@@ -1,5 +1,7 @@
 //! What each version of the kubelet makes of its flags, config files, labels and taints.
 
+mod binary;
+mod releases;
 mod values;
 
 use crate::support::{Node, Report};
@@ -28,7 +30,9 @@ fn findings<'a>(report: &'a Report, id: &str) -> &'a [serde_json::Value] {
 /// Asserts that `kubelet.args` has this one finding, and that no other check speaks up.
 #[track_caller]
 fn only(report: &Report, finding: &str, says: &str) {
-    report.has(&format!("kubelet.args {finding}"), says).quiet_but(&["kubelet.args"]);
+    report
+        .has(&format!("kubelet.args {finding}"), says)
+        .quiet_but(&["kubelet.args", "kubelet.skew"]);
     let alarms = findings(report, "kubelet.args").iter().filter(|it| it["status"] != "pass");
     assert_eq!(alarms.count(), 1, "{:#}", report.get("kubelet.args"));
 }
@@ -225,24 +229,12 @@ fn the_cpu_policy_must_be_the_saved_one() {
 }
 
 #[test]
-fn never_calls_a_name_unknown_on_a_guess() {
-    snapshot_findings!();
-    let novelties = "--novelty=1 --feature-gates=Novelty=true";
-    let beyond = with_flags("1.40.0", novelties);
-    beyond
-        .is("kubelet.args", "pass")
-        .has("kubelet.args pass now", "not judged: --novelty, Novelty");
-    only(&with_flags("1.27.4", novelties), "warn restart", "neither kubelet 1.25 nor 1.29");
-    only(&with_flags("1.40.0", "--network-plugin=cni"), "fail restart", "--network-plugin");
-}
-
-#[test]
 fn an_upgrade_shows_only_what_it_changes() {
     snapshot_findings!();
     only(&upgraded("1.25.3", "--logtostderr=true", "", "1.26"), "fail upgrade", "--logtostderr");
     let gate = "featureGates: {TopologyManager: true}\n";
     only(&upgraded("1.25.3", "", gate, "1.29"), &format!("fail upgrade {CONFIG}:3"), "removed");
-    only(&upgraded("1.25.3", "", gate, "1.27"), "unknown upgrade", "TopologyManager");
+    upgraded("1.25.3", "", gate, "1.27").is("kubelet.args", "pass");
     only(&upgraded("1.34.3", "", "", "2.0"), "unknown upgrade", "beyond");
     only(&upgraded("1.25.3", "--logtostderr=true", "", "4.16"), "fail upgrade", "kubelet 1.29");
     only(&upgraded("1.34.3", "", "", "1.40"), "unknown upgrade", "beyond");

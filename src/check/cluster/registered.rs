@@ -1,5 +1,5 @@
 use crate::{
-    check::{Check, Finding, Outcome, Scope, shell_word},
+    check::{Check, Finding, Outcome, Scope, kubelet::commands},
     config::Config,
     facts::{Facts, Topic, When},
     model::{Gap, names::node_name_fault},
@@ -37,8 +37,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             return Err(Gap::blocked("kubelet.node-name", "no Node can have this name"));
         }
         None => {
-            let unit = shell_word(&facts.kubelet.get()?.unit);
-            let fix = format!("Unless it was removed on purpose, run `systemctl restart {unit}`.");
+            let restart = commands::control(facts.kubelet.get()?, "restart");
+            let fix = format!("Unless it was removed on purpose, run `{restart}`.");
             vec![
                 Finding::fail(When::Now, format!("the cluster has no Node named {name}"), fix)
                     .advising_restart(),

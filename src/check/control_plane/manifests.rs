@@ -24,6 +24,7 @@ on workers too. Each must be one valid pod, with a name that no other file has.
 Its hostPath volumes must be there and of their type, and a volume must hold each
 file that a flag of the API server, the controllers, the scheduler, etcd or
 kube-proxy names. A fault in one of those five fails; in another pod it warns.
+With `--upgrade-to`, their flags and feature gates must outlast the upgrade.
 
 ## Why it matters
 The kubelet only logs a manifest that it refuses, and stops the pod within 20
@@ -47,7 +48,7 @@ const KUBELETS_TOO: &[Cause] = &[Cause {
     why: "the kubelet lacks the same file",
 }];
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let pods = facts.static_pods.get()?;
     let is_empty = pods.files.is_empty() && pods.unread.is_empty();
     match pods.is_read.get() {
@@ -70,7 +71,8 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             let message = "the kubelet reads only a file's first pod, so this one does not run";
             Finding::warn(When::Now, message, "Give it a file of its own.").at(origin)
         }));
-        findings.extend(refused_later(facts, config, file));
+        findings.extend(refused_later(facts, file));
+        findings.extend(flags_refused_later(facts, file));
     }
     let gaps = pods.unread.iter().chain(&pods.unseen);
     findings.extend(gaps.filter_map(|gap| Finding::of_gap(When::Now, gap.clone())));
@@ -169,7 +171,7 @@ fn lacking(facts: &Facts, file: &StaticPod, lack: &Located<Lack>) -> Finding {
     if is_kubelets && *kind == LackKind::Missing { finding.unless(KUBELETS_TOO) } else { finding }
 }
 
-fn refused_later(facts: &Facts, config: &Config, file: &StaticPod) -> Option<Finding> {
+fn refused_later(facts: &Facts, file: &StaticPod) -> Option<Finding> {
     let Located { value: what, origin } = file.loaded()?.api_reference.as_ref()?;
     let message =
         format!("this static pod names {what}, so a kubelet from 1.{REFUSED_FROM} refuses it");
@@ -179,12 +181,29 @@ fn refused_later(facts: &Facts, config: &Config, file: &StaticPod) -> Option<Fin
     if gate.is_some_and(|gate| !gate.value) {
         return None;
     }
-    let finding = match config.upgrade_to {
-        Some(target) if target.kubernetes().minor >= REFUSED_FROM => {
+    let finding = match kubelet.upgrade_to() {
+        Some(target) if target.minor >= REFUSED_FROM => {
             Finding::new(severity(file), When::Upgrade, message, fix)
         }
         _ if kubelet.version.known().is_none() => Finding::note(message),
         _ => return None,
     };
     Some(finding.at(origin))
+}
+
+fn flags_refused_later(facts: &Facts, file: &StaticPod) -> Vec<Finding> {
+    let target = facts.kubelet.known().and_then(|kubelet| kubelet.upgrade_to());
+    let (Some(target), Some(pod), false) = (target, file.loaded(), file.is_rewritten) else {
+        return Vec::new();
+    };
+    let mut findings = Vec::new();
+    for command in &pod.commands {
+        for Located { value: (name, fate), origin } in command.refused_by(target.minor) {
+            let message =
+                format!("{name} {fate}, so {} 1.{} will not start", command.program, target.minor);
+            let fix = format!("Remove {name} before the upgrade.");
+            findings.push(Finding::fail(When::Upgrade, message, fix).at(&origin));
+        }
+    }
+    findings
 }

@@ -59,6 +59,7 @@ fn host(servers: Vec<Server>) -> Facts {
             platform: UNMARKED,
             kubelet: None,
             unread_kubelet: None,
+            rewrites: Vec::new(),
         })
         .into(),
         host: Fact::Known(host).into(),

@@ -5,7 +5,7 @@ use crate::{
     check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{Facts, Topic, When, kubelet::NameSource},
-    model::{hostname::Source, names::is_placeholder},
+    model::hostname::Source,
 };
 
 pub const CHECK: Check = Check {
@@ -42,7 +42,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     {
         return Ok(vec![Finding::note("the host gets its name from its cloud as it boots")]);
     }
-    let saved = written.map(|name| &*name.value).filter(|name| !is_placeholder(name));
+    let saved = written.map(|name| &*name.value).filter(|name| !host.is_unnamed(name));
     let node_name = facts.kubelet.known().and_then(|kubelet| kubelet.node_name.known());
     let is_pinned = node_name.is_some_and(|name| name.source != NameSource::Hostname);
     let best = if is_pinned { saved.or(joined_name(facts)) } else { joined_name(facts).or(saved) };
@@ -57,6 +57,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         name => format!("the hostname is {name}, which is what any unnamed host is called"),
     };
     let finding = Finding::fail(When::Now, message, fix);
-    let cause = written.filter(|name| is_placeholder(&name.value));
+    let cause = written.filter(|name| host.is_unnamed(&name.value));
     Ok(vec![cause.map_or(finding.clone(), |name| finding.at(&name.origin))])
 }

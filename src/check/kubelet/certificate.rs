@@ -195,8 +195,7 @@ mod tests {
                 ..Kubelet::default()
             };
             kubelet.life.started = time(100).try_into().ok();
-            let installation =
-                Installation { platform: UNMARKED, kubelet: None, unread_kubelet: None };
+            let installation = Installation::of(UNMARKED);
             let facts = Facts {
                 now: 400,
                 installation: Fact::Known(installation).into(),

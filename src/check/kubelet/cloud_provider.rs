@@ -38,13 +38,13 @@ const SWITCHED_OFF: u32 = 29;
 const MIGRATE: &str = "Deploy the cloud's controller manager, then set \
              --cloud-provider=external and remove --cloud-config.";
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     match kubelet.flag("cloud-provider")? {
         None => Ok(Vec::from_iter(without_provider(kubelet))),
         Some(provider) if provider.value == "external" => Ok(Vec::new()),
         Some(provider) => {
-            let findings = in_tree(kubelet, &provider.value, config.upgrade_to)?;
+            let findings = in_tree(kubelet, &provider.value, kubelet.upgrade_to())?;
             Ok(findings.into_iter().map(|finding| finding.at(&provider.origin)).collect())
         }
     }

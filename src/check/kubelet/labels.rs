@@ -46,7 +46,7 @@ const CHARACTERS: &str =
 /// More than anyone reads.
 const MAX_FINDINGS: usize = 50;
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let kubelet = facts.kubelet.get()?;
     let settings = kubelet.next.get()?;
     let (version, when) = (kubelet.version.known().copied(), kubelet.bites());
@@ -64,7 +64,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             Finding::fail(when, message, "Correct or remove it in --node-labels.")
         } else if let Some(version) = version.filter(is_fatal) {
             refusal(version, when)
-        } else if let Some(target) = config.upgrade_to.filter(is_fatal) {
+        } else if let Some(target) = kubelet.upgrade_to().filter(is_fatal) {
             refusal(target, When::Upgrade)
         } else if is_reserved(version) {
             let message = format!("from 1.16, a kubelet will not start with the label {key}");

@@ -4,11 +4,13 @@ mod api;
 mod args;
 mod certificate;
 mod cloud_provider;
+pub(super) mod commands;
 mod labels;
 mod node_ip;
 mod node_name;
 mod pending;
 mod running;
+mod skew;
 mod state;
 mod swap;
 pub(super) mod symptom;
@@ -26,5 +28,6 @@ pub const CHECKS: &[Check] = &[
     swap::CHECK,
     state::CHECK,
     api::CHECK,
+    skew::CHECK,
     running::CHECK,
 ];

@@ -20,7 +20,8 @@ pub const CHECK: Check = Check {
 The name that the kubelet's next start will register: `--hostname-override`
 (`nodeName` on OpenShift 3, `node-name` on k3s and RKE2), or else the hostname,
 in lower case. It must be a valid RFC 1123 name of at most 63 characters, and the
-name in the client certificate, `system:node:NAME`.
+name in the client certificate, `system:node:NAME`. The in-tree AWS provider takes
+the instance's private DNS name whatever the override, and EKS requires that name.
 
 ## Why it matters
 The API server lets a kubelet act only as the node that its certificate names.
@@ -60,19 +61,28 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let written = host.and_then(|host| host.static_name.known()?.as_ref());
             written.filter(|w| w.value.eq_ignore_ascii_case(name)).map(|w| w.origin.clone())
         }
-        NameSource::Override(origin) => Some(origin.clone()),
+        NameSource::Override(origin) | NameSource::Instance(origin) => Some(origin.clone()),
     };
     let in_force =
         kubelet.process().is_some_and(|running| running.node_name.as_ref() == Some(name));
     let when = if in_force { When::Now } else { kubelet.bites() };
     let too_long =
         || (name.len() > MAX_LABEL).then(|| format!("is longer than {MAX_LABEL} characters"));
+    let instance = other_instance_name(facts, name);
     let shown = secret::scrub(name);
     let message = match (node_name_fault(name).or_else(too_long), certified) {
         (Some(fault), _) => format!("the node name {shown} {fault}, so the API server refuses it"),
         (None, Some(certified)) if certified != name => format!(
             "the kubelet takes the name {shown}, and its client certificate is for {certified}"
         ),
+        _ if instance.is_some() => {
+            let own = instance.unwrap_or_default();
+            let message = format!(
+                "the kubelet takes the name {shown}, and the cluster knows this instance as {own}"
+            );
+            let fix = format!("Give the kubelet `--hostname-override={own}`.");
+            return Ok(vec![Finding { origin, ..Finding::fail(when, message, fix) }]);
+        }
         _ => return kubelet.certified_name.get().map(|_| Vec::new()),
     };
     let own = certified.filter(|own| own != name && node_name_fault(own).is_none());
@@ -80,11 +90,22 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     Ok(vec![Finding { origin, ..Finding::fail(when, message, fix) }])
 }
 
+/// The name that the cluster wants of this instance, where that is not `name`.
+fn other_instance_name<'a>(facts: &'a Facts, name: &str) -> Option<&'a str> {
+    let names = &facts.kubelet.known()?.instance_names.as_ref()?.value;
+    let matters = facts.platform().ok()?.cloud.names_by_instance;
+    (matters && names.iter().all(|own| own != name)).then_some(&names[0])
+}
+
 fn fix(certified: Option<&str>, source: &NameSource, launcher: Launcher) -> String {
     match (certified, source) {
         (Some(name), NameSource::Override(origin)) => {
             format!("Set the name at {origin} back to {name}.")
         }
+        (Some(name), NameSource::Instance(_)) => format!(
+            "The in-tree AWS provider ignores the hostname and `--hostname-override`. To keep the \
+             name {name}, remove --cloud-provider=aws; or drain the node, and join it again."
+        ),
         (Some(name), _) => format!(
             "Run `hostnamectl set-hostname {}`, or keep the new hostname and {}.",
             shell_word(name),
@@ -96,7 +117,18 @@ fn fix(certified: Option<&str>, source: &NameSource, launcher: Launcher) -> Stri
 
 fn how_to_pin(name: &str, launcher: Launcher) -> String {
     match launcher {
-        Launcher::Direct => format!("give the kubelet `--hostname-override={name}`"),
+        Launcher::Direct | Launcher::Container { .. } => {
+            format!("give the kubelet `--hostname-override={name}`")
+        }
+        Launcher::Supervisor { .. } => {
+            format!("add `--hostname-override={name}` to `--kubelet-extra-args`")
+        }
+        Launcher::ArgumentFile(file) => {
+            format!("add `--hostname-override={name}` to {}", file.path)
+        }
+        Launcher::Sections { directory, .. } => {
+            format!("set `node.hostnameOverride: {name}` in {directory}/config.yaml")
+        }
         Launcher::NodeConfig { path, .. } => format!("set `nodeName: {name}` in {path}"),
         Launcher::Options { product } => {
             format!("set `node-name: {name}` in /etc/rancher/{product}/config.yaml")

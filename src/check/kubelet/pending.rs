@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    check::{Cause, Check, Finding, Outcome, Scope, Status, shell_word},
+    check::{Cause, Check, Finding, Outcome, Scope, Status},
     config::Config,
     facts::{
         Facts, Topic, When,
@@ -58,7 +58,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let running =
         kubelet.running.get()?.as_ref().ok_or_else(|| Gap::skip("the kubelet is not running"))?;
     let restart =
-        format!("systemctl daemon-reload && systemctl restart {}", shell_word(&kubelet.unit));
+        format!("systemctl daemon-reload && {}", super::commands::control(kubelet, "restart"));
     let fix = format!("Apply it with `{restart}`, or undo the change.");
     let warn = |message: String| {
         Finding::warn(When::Restart, message, &fix).unless(CAUSES).advising_restart()
@@ -139,6 +139,7 @@ mod tests {
             version: version("1.33.4"),
             node_name: None,
             changed: vec!["/var/lib/kubelet/config.yaml".into()],
+            vouches: false,
         };
         let next = command(["--max-pods=50", "--node-ip=192.0.2.11"]);
         let kubelet = Kubelet {

@@ -1,8 +1,8 @@
 //! kubelet.running
 
-use super::symptom;
+use super::{commands, symptom};
 use crate::{
-    check::{Check, Finding, Outcome, Scope, shell_word},
+    check::{Check, Finding, Outcome, Scope},
     config::Config,
     facts::{
         Facts, Topic, When,
@@ -47,9 +47,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
 }
 
 fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
-    let (life, name, unit) = (&kubelet.life, &kubelet.unit, shell_word(&kubelet.unit));
-    let log = format!("Read its log with `journalctl -u {unit} -n 50`.");
-    let restart = format!("{log} Then run `systemctl restart {unit}`.");
+    let (life, name) = (&kubelet.life, &kubelet.unit);
+    let log = format!("Read its log with `{}`.", commands::log(kubelet));
+    let restart = format!("{log} Then run `{}`.", commands::control(kubelet, "restart"));
     let fail = |message: String, fix: &str| Finding::fail(When::Now, message, fix);
     let finding = match health {
         Health::Well => return Ok(Vec::new()),
@@ -84,7 +84,8 @@ fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
         Health::Down => {
             let state = life.unit.as_ref().map(|unit| format!(": {name} is {}", state(unit)));
             let state = state.unwrap_or_default();
-            let fix = format!("{log} If it was only stopped, run `systemctl start {unit}`.");
+            let start = commands::control(kubelet, "start");
+            let fix = format!("{log} If it was only stopped, run `{start}`.");
             fail(
                 format!("the kubelet is not running, for no cause that nodevet knows{state}"),
                 &fix,

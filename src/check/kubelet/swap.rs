@@ -3,7 +3,7 @@
 use crate::{
     check::{Check, Finding, Outcome, Scope, shell_word},
     config::Config,
-    facts::{Facts, Topic, When},
+    facts::{Facts, Topic, When, boot_scripts::Starter},
     model::{Fact, Gap},
     syntax::Located,
 };
@@ -35,6 +35,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if !facts.refuses_swap()? {
         return Ok(Vec::new());
     }
+    let commands = facts.boot_scripts.known().into_iter().flat_map(|it| it.running("swapoff"));
+    let mut commands =
+        commands.filter(|it| it.words.iter().any(|word| word == "-a" || word == "--all"));
+    let own = Starter::Service(kubelet.unit.clone());
+    if let Some(command) = commands.clone().find(|command| command.starter == own) {
+        let message = "each start of the kubelet first turns swap off";
+        return Ok(vec![Finding::note(message).at(&command.origin)]);
+    }
     let swap = facts.swap.get()?;
     let mut findings = Vec::new();
     for Located { value: device, origin } in swap.active.known().into_iter().flatten() {
@@ -42,8 +50,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let fix = format!("Run `swapoff {}`, or set `failSwapOn: false`.", shell_word(device));
         findings.push(Finding::fail(kubelet.bites(), message, fix).at(origin));
     }
-    let mut commands = facts.boot_scripts.known().into_iter().flat_map(|it| it.running("swapoff"));
-    let turns_off = commands.find(|it| it.words.iter().any(|word| word == "-a" || word == "--all"));
+    let turns_off = commands.next();
     for Located { value: device, origin } in swap.at_boot.known().into_iter().flatten() {
         if let Some(command) = turns_off {
             let message = format!("the next boot turns on swap ({device}), and this turns it off");

@@ -31,7 +31,7 @@ Upgrade the runtime before the kubelet.",
     run,
 };
 
-fn run(facts: &Facts, options: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     let (config, kubelet) = (facts.runtime_config.get()?, facts.kubelet.get()?);
     if config.services.is_empty() {
         return Err(Gap::skip("the runtime comes with the kubelet's launcher"));
@@ -44,7 +44,7 @@ fn run(facts: &Facts, options: &Config) -> Outcome {
             "Move to containerd or CRI-O, or install cri-dockerd.",
         );
         return Ok(Vec::from_iter(
-            options.upgrade_to.is_some_and(|to| to.minor >= 24).then_some(finding),
+            kubelet.upgrade_to().is_some_and(|to| to.minor >= 24).then_some(finding),
         ));
     }
     // cri-dockerd answers with Docker's.
@@ -62,7 +62,7 @@ fn run(facts: &Facts, options: &Config) -> Outcome {
     };
     let today = judge(config.engine, release, *kubelet.version.get()?, kubelet.bites());
     let upgrade =
-        options.upgrade_to.and_then(|to| judge(config.engine, release, to, When::Upgrade));
+        kubelet.upgrade_to().and_then(|to| judge(config.engine, release, to, When::Upgrade));
     let finding = match (today, upgrade) {
         (Some(today), Some(upgrade)) if upgrade.status > today.status => Some(upgrade),
         (today, upgrade) => today.or(upgrade),

@@ -6,8 +6,11 @@ use super::catalog::CONFIG;
 use crate::syntax::{
     Origin, SyntaxError,
     secret::{HIDDEN, scrub_url},
-    yaml::{self, Node, Value},
+    yaml::{self, Entry, Node, Value},
 };
+
+pub const HEADER: [(&str, &str); 2] =
+    [("apiVersion", "kubelet.config.k8s.io/v1beta1"), ("kind", "KubeletConfiguration")];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ConfigFile {
@@ -27,6 +30,19 @@ impl ConfigFile {
         Self { path: path.into(), content }
     }
 
+    /// A part of a launcher's own config, to which the launcher adds the header.
+    pub fn of_section(path: &str, section: &Node) -> Self {
+        let line = section.line;
+        let header = HEADER.map(|(key, value)| Entry {
+            key: key.into(),
+            line,
+            node: Node { line, value: Value::String(value.into()) },
+        });
+        let mut root = Node { line, value: Value::Map([&header, section.entries()].concat()) };
+        hide(&mut root, "");
+        Self { path: path.into(), content: Ok(root) }
+    }
+
     pub fn origin(&self, line: u32) -> Origin {
         Origin::line(&self.path, line)
     }
@@ -42,10 +58,24 @@ pub fn member_path(parent: &str, key: &str) -> String {
     }
 }
 
+/// Whether it is what Go prints for a field that nobody set.
+pub fn is_zero(node: &Node) -> bool {
+    match &node.value {
+        Value::Null | Value::Bool(false) | Value::Int(0) => true,
+        Value::String(text) => ["", "0", "0s"].contains(&text.as_str()),
+        Value::List(items) => items.is_empty(),
+        Value::Map(entries) => entries.iter().all(|entry| is_zero(&entry.node)),
+        _ => false,
+    }
+}
+
 fn hide(node: &mut Node, path: &str) {
+    let is_unset = is_zero(node);
     let secret = path.starts_with("staticPodURLHeader");
     match &mut node.value {
         Value::Null | Value::Bool(_) => {}
+        Value::Map(entries) if entries.is_empty() => {}
+        _ if !path.is_empty() && !CONFIG.knows(path) && is_unset => node.value = Value::Null,
         _ if !path.is_empty() && !CONFIG.knows(path) => node.value = Value::String(HIDDEN.into()),
         Value::Map(entries) => {
             for entry in entries {

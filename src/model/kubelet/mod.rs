@@ -1,5 +1,6 @@
 //! A kubelet's command line and config files, as that version of the kubelet reads them.
 
+pub mod build;
 pub mod catalog;
 mod command;
 mod config;

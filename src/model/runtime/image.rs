@@ -36,6 +36,12 @@ pub fn registry(image: &str) -> &str {
     }
 }
 
+/// The version that an image's tag names, as in `kube-apiserver:v1.34.3@sha256:…`.
+pub fn version(image: &str) -> Option<crate::model::Version> {
+    let (_, tag) = image.split('@').next()?.rsplit('/').next()?.split_once(':')?;
+    tag.split('_').next()?.parse().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

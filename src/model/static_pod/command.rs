@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Program, items, text};
 use crate::{
-    model::path::file_name,
+    model::{Version, path::file_name, runtime::image},
     syntax::{Located, Origin, yaml::Node},
 };
 
@@ -14,6 +14,9 @@ use crate::{
 pub struct Command {
     pub program: Program,
     pub origin: Origin,
+    /// By the tag of its image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
     /// No script or init container runs first, which could make or change its files.
     pub is_direct: bool,
     /// Not shown: any of them may be a secret.
@@ -65,6 +68,7 @@ impl Command {
         Some(Self {
             program,
             origin: Origin::line(path, line),
+            version: text(container, "image").and_then(image::version),
             is_direct: is_plain && items(pod, &["spec", "initContainers"]).is_empty(),
             mounts: items(container, &["volumeMounts"]).iter().filter_map(mount).collect(),
             words,
@@ -82,6 +86,16 @@ impl Command {
         let value = joined.or_else(|| Some(&self.words.get(at + 1)?.text))?;
         let origin = Origin::line(&self.origin.path, *line);
         (!value.is_empty()).then(|| Located { value: value.into(), origin })
+    }
+
+    /// The name of each flag, with its value if that is joined to it or follows it.
+    pub fn flags(&self) -> impl Iterator<Item = Located<(&str, &str)>> {
+        self.words.iter().enumerate().filter_map(|(at, word)| {
+            let flag = word.text.strip_prefix("--")?;
+            let next = self.words.get(at + 1).map_or("", |next| &next.text);
+            let value = flag.split_once('=').unwrap_or((flag, next));
+            Some(Located { value, origin: Origin::line(&self.origin.path, word.line) })
+        })
     }
 
     pub fn has_mounts(&self) -> bool {

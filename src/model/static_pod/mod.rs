@@ -6,6 +6,7 @@ mod program;
 mod refusal;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use std::collections::BTreeSet;
 

@@ -70,10 +70,14 @@ impl<'a> Commands<'a> {
 
     /// Adds the commands of a program, if that is an executable script.
     pub fn add_program(&mut self, path: &str, starter: &Starter) {
+        self.add_if_script(path, starter, true);
+    }
+
+    fn add_if_script(&mut self, path: &str, starter: &Starter, needs_mode: bool) {
         let is_script = self.root.with_file(path, |file, meta| {
             let mut start = Vec::new();
             file.take(2).read_to_end(&mut start)?;
-            Ok(meta.mode() & 0o111 != 0 && start == b"#!")
+            Ok((!needs_mode || meta.mode() & 0o111 != 0) && start == b"#!")
         });
         if self.or_unread(is_script) == Some(true) {
             self.add_script(path, starter);
@@ -85,7 +89,8 @@ impl<'a> Commands<'a> {
         let Some((program, arguments)) = words.split_first() else { return };
         if !SHELLS.contains(&command.program()) && !["source", "."].contains(&program.as_str()) {
             if is_own(program) {
-                self.add_program(program, starter);
+                // It was meant to run, and a copy may have lost the modes of its files.
+                self.add_if_script(program, starter, self.root.is_complete());
             }
             return;
         }

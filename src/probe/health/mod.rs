@@ -32,7 +32,8 @@ const RETRY: Duration = Duration::from_millis(200);
 pub async fn probe(context: &Context, known: &Facts) -> Result<Health, Gap> {
     let kubelet = known.kubelet.get()?;
     let running = kubelet.running.get()?.as_ref();
-    let is_active = kubelet.life.unit.as_ref().is_some_and(|unit| unit.sub == "running");
+    let is_active = kubelet.container.is_none()
+        && kubelet.life.unit.as_ref().is_some_and(|unit| unit.sub == "running");
     if running.is_none() && !is_active || kubelet.life.is_looping {
         return Ok(Health::Down);
     }

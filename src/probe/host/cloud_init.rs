@@ -128,6 +128,20 @@ pub fn rewrites_network(root: &Root) -> Result<bool, Gap> {
     Ok(!is_off && (is_new || events.iter().any(|event| event.as_str() == Some("boot"))))
 }
 
+/// The private DNS name and the ID of an EC2 instance. The metadata's own name ends in the VPC's
+/// DHCP domain, where the API's ends in the region's.
+pub fn aws_names(root: &Root) -> Option<Located<[String; 2]>> {
+    let data = json(root, INSTANCE_DATA).ok()?.filter(|data| data["v1"]["cloud_name"] == "aws")?;
+    let (metadata, region) = (&data["ds"]["meta_data"], data["v1"]["region"].as_str()?);
+    let label = metadata["local-hostname"].as_str()?.split(['.', ' ']).next()?;
+    let name = match region {
+        "us-east-1" => format!("{label}.ec2.internal"),
+        _ => format!("{label}.{region}.compute.internal"),
+    };
+    let id = data["v1"]["instance_id"].as_str().unwrap_or_default().to_owned();
+    Some(Located { value: [name, id], origin: Origin::file(INSTANCE_DATA) })
+}
+
 fn will_run(root: &Root, command_line: &str) -> Result<bool, Gap> {
     root.watch(DISABLED, Format::Opaque);
     let says = |word| command_line.split_ascii_whitespace().any(|own| own == word);

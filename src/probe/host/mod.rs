@@ -6,6 +6,7 @@ mod cloud_scripts;
 pub(super) mod interfaces;
 mod resolver;
 
+pub use cloud_init::aws_names;
 pub use cloud_init::rewrites_hosts as cloud_init_rewrites_hosts;
 pub use cloud_init::rewrites_network as cloud_init_rewrites_network;
 pub use resolver::{nameservers, search_list};
@@ -113,6 +114,8 @@ impl Os {
         let family: Vec<_> = family.map(str::to_owned).collect();
         let is_seven = get("VERSION_ID").is_some_and(|id| id.split('.').next() == Some("7"));
         let is_el7 = is_seven && family.iter().any(|id| id == "fedora" || id == "rhel");
-        Self { family, is_el7, default_name: get("DEFAULT_HOSTNAME").map(str::to_owned) }
+        // Before the field, Fedora built the name into systemd.
+        let default_name = get("DEFAULT_HOSTNAME").or(get("ID").filter(|id| *id == "fedora"));
+        Self { family, is_el7, default_name: default_name.map(str::to_owned) }
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     hash::{DefaultHasher, Hash, Hasher},
+    os::unix::fs::MetadataExt,
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -52,20 +53,7 @@ impl AtStart {
         process: &Process,
         kubelet: &Kubelet,
     ) -> Option<Result<Version, Gap>> {
-        let resolved = start.root.resolve(&kubelet.program).ok()?;
-        // A package keeps a file's time of modification, but cannot keep that of its inode. A
-        // running binary cannot be written to, so a new one changes its directory as well, which
-        // `touch`, a new label and ostree's hard links do not.
-        let is_newer = |path: &String| {
-            let Ok(meta) = start.root.link_metadata(path) else { return false };
-            let changed = changed_at(&meta);
-            let directory =
-                start.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
-            is_after_start(changed, process.started)
-                && (meta.created().is_ok_and(|born| is_after_start(born, process.started))
-                    || directory.is_none_or(|time| time + SLACK >= changed))
-        };
-        if resolved.links.iter().chain([&resolved.path]).any(is_newer) {
+        if is_replaced(start, process, &kubelet.program)? {
             return self.version.map(Ok);
         }
         self.version = self.version.or(kubelet.version.known().copied());
@@ -74,6 +62,32 @@ impl AtStart {
                 .ok_or_else(|| Gap::skip("the binary has not changed, and shows no version")),
         )
     }
+}
+
+/// Whether the process runs the very file that the next start will.
+pub fn runs_binary(start: &StartContext, process: &Process, program: &str) -> bool {
+    let identity = |path: &str| start.root.metadata(path).map(|meta| (meta.dev(), meta.ino()));
+    match (identity(&format!("/proc/{}/exe", process.pid)), identity(program)) {
+        (Ok(running), Ok(next)) => running == next,
+        (_, next) => next.is_ok() && is_replaced(start, process, program) == Some(false),
+    }
+}
+
+/// A package keeps a file's time of modification, but cannot keep that of its inode. A running
+/// binary cannot be written to, so a new one changes its directory as well, which `touch`, a new
+/// label and ostree's hard links do not.
+fn is_replaced(start: &StartContext, process: &Process, program: &str) -> Option<bool> {
+    let resolved = start.root.resolve(program).ok()?;
+    let is_newer = |path: &String| {
+        let Ok(meta) = start.root.link_metadata(path) else { return false };
+        let changed = changed_at(&meta);
+        let directory =
+            start.root.metadata(&beside(path, ".")).ok().and_then(|meta| meta.modified().ok());
+        is_after_start(changed, process.started)
+            && (meta.created().is_ok_and(|born| is_after_start(born, process.started))
+                || directory.is_none_or(|time| time + SLACK >= changed))
+    };
+    Some(resolved.links.iter().chain([&resolved.path]).any(is_newer))
 }
 
 pub fn since(

@@ -8,7 +8,7 @@ use super::{launch::Launch, process::Process};
 use crate::{
     facts::kubelet::{Certificate, Directories, Kubelet, NameSource, NodeName},
     model::{Gap, kubelet::CommandLine, systemd::Service},
-    probe::systemd::StartContext,
+    probe::{host, systemd::StartContext},
     syntax::{Format, Located, hostname},
 };
 
@@ -29,6 +29,7 @@ pub fn fill(start: &mut StartContext, service: &Service, launch: &Launch, kubele
     kubelet.certificate = access.certificate.into();
     let name = |certificate: &Certificate| certificate.content.as_ref().ok()?.node_name.clone();
     kubelet.certified_name = kubelet.certificate.if_any().map(|found| found.and_then(name)).into();
+    kubelet.instance_names = host::aws_names(start.root);
     kubelet.node_name = node_name(start, service, launch, kubelet).into();
 }
 
@@ -63,14 +64,20 @@ fn node_name(
         None => (start.systemd.hostname.clone()?, NameSource::Hostname),
     };
     let name = name.trim().to_lowercase() + &launch.name_suffix.clone()?;
-    let provider = kubelet.flag("cloud-provider").ok().flatten();
-    if !provider.is_some_and(|provider| matches!(&*provider.value, "aws" | "openstack")) {
-        return Ok(NodeName { name, source });
-    }
+    let provider = kubelet.flag("cloud-provider").ok().flatten().map(|flag| flag.value);
+    let ignores_override = match (provider.as_deref(), &kubelet.instance_names) {
+        (Some("aws"), Some(Located { value: [name, _], origin })) => {
+            let source = NameSource::Instance(origin.clone());
+            return Ok(NodeName { name: name.clone(), source });
+        }
+        (Some("aws"), None) => true,
+        (Some("openstack"), _) => false,
+        _ => return Ok(NodeName { name, source }),
+    };
     // The name that the provider chose before is the best guess, short of a configured one.
     let certified = kubelet.certified_name.known().cloned().flatten();
     let name = match certified {
-        Some(certified) if source == NameSource::Hostname => certified,
+        Some(certified) if source == NameSource::Hostname || ignores_override => certified,
         _ => name,
     };
     Ok(NodeName { name, source: NameSource::Cloud })

@@ -1,9 +1,9 @@
 //! Works out the kubelet's next start, and finds the running one.
 
-mod binary;
+pub mod binary;
+mod builds;
 mod changes;
 mod config;
-pub(super) mod elf;
 mod identity;
 mod launch;
 mod machine;
@@ -12,17 +12,20 @@ mod resolver;
 mod unit;
 mod version;
 
+use std::time::Duration;
+
 use launch::Launch;
 
 use super::{cloud, context::Context, health, systemd::StartContext};
 use crate::{
+    config::Target,
     facts::{
         Facts,
         installation::Installation,
         kubelet::{Comparable, Kubelet, Running},
     },
     model::{
-        Gap, Version,
+        Gap,
         kubelet::{CommandLine, Settings},
         path::file_name,
     },
@@ -31,10 +34,13 @@ use crate::{
     syntax::{Located, Origin},
 };
 
+/// A kubelet that refuses its settings has exited by this age.
+const PAST_ITS_START: Duration = Duration::from_secs(3);
+
 /// What only an earlier run can know.
 #[derive(Clone, Default)]
 pub struct Cache {
-    binaries: binary::Versions,
+    binaries: binary::Binaries,
     at_start: changes::AtStart,
     history: health::History,
 }
@@ -42,10 +48,10 @@ pub struct Cache {
 pub async fn probe(context: &Context, known: &Facts, cache: &mut Cache) -> Result<Kubelet, Gap> {
     let installation = known.installation.get()?.clone();
     installation.kubelet_unit()?;
-    let (before, given, daemon) = (cache.clone(), context.kubelet_version, context.daemon);
+    let (before, own) = (cache.clone(), context.clone());
     let read = move |root: &Root| {
         let mut after = before.clone();
-        Ok((describe(root, &installation, &mut after, given, daemon), after))
+        Ok((describe(root, &installation, &mut after, &own), after))
     };
     let (kubelet, after) =
         context.read("the kubelet's files", context.files_deadline(), read).await?;
@@ -58,8 +64,7 @@ fn describe(
     root: &Root,
     installation: &Installation,
     cache: &mut Cache,
-    given: Option<Version>,
-    daemon: bool,
+    context: &Context,
 ) -> Result<Kubelet, Gap> {
     let (platform, unit) = (installation.platform, installation.kubelet_unit()?);
     let start =
@@ -70,11 +75,20 @@ fn describe(
         .map_err(Gap::clone)
         .and_then(|service| Launch::of(start, platform.kubelet.launcher, service));
     let service = service.unwrap_or_default();
+    let process = process::find(start.root, &unit.name, service.slice.as_deref());
+    let launch = launch.or_else(|gap| as_running(gap, &process));
     let program = launch.as_ref().map_or("/usr/bin/kubelet", |launch| &launch.program);
-    let version = version::on_disk(start, platform, program, given, &mut cache.binaries);
+    let image = launch.as_ref().ok().and_then(|launch| launch.image.as_ref());
+    let version = match image {
+        Some(image) => version::of_image(image, context.kubelet_version),
+        None => {
+            version::on_disk(start, platform, program, context.kubelet_version, &mut cache.binaries)
+        }
+    };
     let mut kubelet = Kubelet {
         unit: unit.name.clone(),
         enabled: unit::starts_at_boot(&start.units, platform, unit).into(),
+        container: platform.kubelet.launcher.container(),
         vendor_build: platform.kubelet.vendor_build,
         program: program.to_owned(),
         version: version.into(),
@@ -91,7 +105,8 @@ fn describe(
         Ok(Launch { disabled: true, .. }) => return Err(Gap::skip("this server runs no kubelet")),
         Ok(launch) => {
             let command = CommandLine::parse(&launch.words, kubelet.version.known().copied());
-            let (configs, gap) = config::read(start, &service, &command);
+            let (mut configs, gap) = config::read(start, &service, &command);
+            configs.extend(launch.configs.iter().cloned());
             start.inputs.retain(|path| !launch.rewritten.iter().any(|own| path.starts_with(own)));
             let environment = launch.environment.clone();
             (kubelet.next, kubelet.config_gap) =
@@ -105,16 +120,37 @@ fn describe(
         }
     };
     kubelet.launcher_network = launch.network.clone();
+    kubelet.unforeseen = launch.unforeseen.clone();
     kubelet.has_launcher = launch.comparable != Comparable::Wholly;
     let machine = kubelet.next.known().map(|next| machine::read(start.root, &service, next));
     kubelet.machine = machine.unwrap_or_default();
     identity::fill(start, &service, &launch, &mut kubelet);
     kubelet.resolver = resolver::read(start, platform, &service, &launch, &kubelet).into();
-    let process = process::find(start.root, &unit.name, service.slice.as_deref());
-    let running = |process| running(start, process, &launch, &kubelet, cache, daemon);
+    let running = |process| running(start, process, &launch, &kubelet, cache, context.daemon);
     kubelet.running = process.map(|process| process.map(running)).into();
+    let binary = match launch.image {
+        Some(_) => Err(Gap::skip("its binary is in a container image")),
+        None => Ok(kubelet.program.as_str()),
+    };
+    kubelet.build = builds::installed(root, platform, &kubelet, binary, &mut cache.binaries);
+    let upgrade =
+        |to: &Target| builds::upgrade(root, platform, &kubelet, to, &mut cache.binaries).into();
+    kubelet.upgrade = context.config.upgrade_to.as_ref().map(upgrade);
     kubelet.flaws = std::mem::take(&mut start.flaws.list);
     Ok(kubelet)
+}
+
+/// Where only running a program would tell how it starts the kubelet, its last start stands in.
+fn as_running(gap: Gap, process: &Result<Option<process::Process>, Gap>) -> Result<Launch, Gap> {
+    match (&gap, process) {
+        (Gap::Unknown(why), Ok(Some(process::Process { program, arguments: Some(words), .. })))
+            if why.starts_with(launch::UNTOLD) =>
+        {
+            let (program, words) = (program.clone(), words.clone());
+            Ok(Launch { program, words, unforeseen: Some(gap), ..Launch::default() })
+        }
+        _ => Err(gap),
+    }
 }
 
 fn cloud_file(root: &Root, platform: &Platform) -> Option<Located<String>> {
@@ -146,5 +182,9 @@ fn running(
         (None, _) => (CommandLine::default(), Comparable::Not),
     };
     let node_name = identity::name_at_start(start, &process, &command);
-    Running { pid: process.pid, command, comparable, version: version.into(), node_name, changed }
+    let is_same_binary = version.as_ref().ok() == kubelet.version.known()
+        && (launch.image.is_some() || changes::runs_binary(start, &process, &kubelet.program));
+    let vouches = is_same_binary && process.started.elapsed().is_ok_and(|age| age > PAST_ITS_START);
+    let version = version.into();
+    Running { pid: process.pid, command, comparable, version, node_name, changed, vouches }
 }

@@ -15,9 +15,14 @@ use crate::{
 const HIERARCHIES: [&str; 3] =
     ["/sys/fs/cgroup", "/sys/fs/cgroup/systemd", "/sys/fs/cgroup/unified"];
 
+/// Parts of the cgroup of a service's process, and of one of Docker's or podman's containers.
+const SUPERVISED: [&str; 3] = [".service", "/docker", "/libpod"];
+
 pub struct Process {
     pub pid: u32,
     pub started: SystemTime,
+    /// As its command line names it.
+    pub program: String,
     /// `None` where the kubelet is a part of another program.
     pub arguments: Option<Vec<Word>>,
 }
@@ -44,14 +49,19 @@ pub fn find(root: &Root, unit: &str, slice: Option<&str>) -> Result<Option<Proce
 
 /// The kubelet may have moved itself to another cgroup, or run under a unit of another name.
 pub fn scan(root: &Root) -> Result<Option<Process>, Gap> {
-    // Not one that somebody runs by hand, nor one in a container.
-    let is_child_of_init = |status: String| {
+    // Not one that somebody runs by hand, nor one of a cluster in a container.
+    let is_the_nodes = |pid: &String| {
+        let status = text(root, &format!("/proc/{pid}/status")).unwrap_or_default();
         let nested = |line: &str| line.starts_with("NSpid:") && line.matches('\t').count() > 1;
-        status.lines().any(|line| line == "PPid:\t1") && !status.lines().any(nested)
+        let cgroups = text(root, &format!("/proc/{pid}/cgroup")).unwrap_or_default();
+        let is_supervised = SUPERVISED.iter().any(|part| cgroups.contains(part))
+            && !cgroups.contains("/user.slice/");
+        (is_supervised || status.lines().any(|line| line == "PPid:\t1"))
+            && !status.lines().any(nested)
     };
     let mut pids =
         processes(root, |name| matches!(name, "kubelet" | "hyperkube") || holds_kubelet(name))?;
-    pids.retain(|pid| text(root, &format!("/proc/{pid}/status")).is_some_and(is_child_of_init));
+    pids.retain(is_the_nodes);
     Ok(pids.iter().find_map(|pid| inspect(root, pid)))
 }
 
@@ -71,10 +81,13 @@ fn inspect(root: &Root, pid: &str) -> Option<Process> {
     let words: Vec<_> = text(root, &path)?.split_terminator('\0').map(word).collect();
     // k3s rewrites its command line as one word.
     let program = file_name(words.first()?.value.split(' ').next()?);
+    let is_tool = |word: &Word| ["kubectl", "crictl", "ctr"].contains(&word.value.as_str());
     let arguments = match locate(&words) {
         Some((binary, arguments)) if std::ptr::eq(binary, &words[0]) => Some(arguments.to_vec()),
-        _ if holds_kubelet(program) => None,
+        // `k3s kubectl` and its like hold no kubelet.
+        _ if holds_kubelet(program) && !words.iter().take(2).any(is_tool) => None,
         _ => return None,
     };
-    Some(Process { pid: pid.parse().ok()?, started: start_time(root, pid)?, arguments })
+    let (program, started) = (words[0].value.clone(), start_time(root, pid)?);
+    Some(Process { pid: pid.parse().ok()?, started, program, arguments })
 }

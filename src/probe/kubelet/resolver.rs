@@ -4,7 +4,7 @@ use super::{config, launch::Launch};
 use crate::{
     facts::kubelet::{Kubelet, Resolver},
     model::{Gap, systemd::Service},
-    platform::{Launcher, Platform},
+    platform::Platform,
     probe::systemd::StartContext,
     root::{Cause, File},
     syntax::{Format, Located, Origin, numbered},
@@ -32,8 +32,11 @@ pub fn read(
         // Pods are then given none of the host's resolvers.
         Some(Located { value, .. }) if value.is_empty() => Ok(Resolver::default()),
         Some(Located { value, origin }) => load(start, &value, Some(origin)),
-        None if matches!(platform.kubelet.launcher, Launcher::Options { .. }) => {
+        None if platform.kubelet.picks_resolver => {
             Err(Gap::skip("the launcher picks a usable resolver file at each start"))
+        }
+        None if launch.image.is_some() => {
+            Err(Gap::skip("the container's engine gives the kubelet its resolver file"))
         }
         None => load(start, DEFAULT, None),
     }

@@ -1,8 +1,8 @@
 //! The version of the kubelet that the next start runs.
 
-use super::binary::Versions;
+use super::binary::Binaries;
 use crate::{
-    model::{Gap, Version},
+    model::{Gap, Version, runtime::image},
     platform::{Platform, VersionSource},
     probe::systemd::StartContext,
     root::Watch,
@@ -14,7 +14,7 @@ pub fn on_disk(
     platform: &Platform,
     program: &str,
     given: Option<Version>,
-    binaries: &mut Versions,
+    binaries: &mut Binaries,
 ) -> Result<Version, Gap> {
     let root = start.root;
     root.watch(program, Watch::Wake);
@@ -31,6 +31,12 @@ pub fn on_disk(
             gap => gap,
         })
     })
+}
+
+/// From the tag of the image that a container runs.
+pub fn of_image(name: &str, given: Option<Version>) -> Result<Version, Gap> {
+    let version = image::version(name).or(given).map(Version::kubernetes);
+    version.ok_or_else(|| Gap::skip("the tag of the kubelet's image is no version"))
 }
 
 fn of_platform(start: &StartContext, source: &VersionSource) -> Option<Version> {

@@ -18,6 +18,7 @@ use crate::{
         },
     },
     platform::Launcher,
+    probe::runtime,
     root::{File, Root, Watch},
     syntax::{Format, yaml},
 };
@@ -27,7 +28,16 @@ const TEMPLATES: [(&str, u32); 2] = [("config-v3.toml.tmpl", 3), ("config.toml.t
 
 /// That of cri-dockerd where the launcher was told to use Docker.
 pub fn socket(root: &Root, known: &Facts) -> Result<String, Gap> {
-    let home = format!("/run{}", known.platform()?.kubelet.own_runtime.unwrap_or("/"));
+    let kubelet = &known.platform()?.kubelet;
+    if !matches!(kubelet.launcher, Launcher::Options { .. })
+        && let Some(endpoint) = runtime::written_endpoint(known)?
+    {
+        return Ok(endpoint.value.trim_start_matches("unix://").into());
+    }
+    let Some(part) = kubelet.own_runtime.filter(|part| part.starts_with('/')) else {
+        return Err(Gap::skip("the kubelet's settings name no runtime"));
+    };
+    let home = format!("/run{part}");
     let (own, docker) = (
         format!("{home}containerd/containerd.sock"),
         format!("{home}cri-dockerd/cri-dockerd.sock"),

@@ -86,6 +86,16 @@ impl<'a> Units<'a> {
         Ok(None)
     }
 
+    /// The services whose names start so.
+    pub fn services(&self, start: &str) -> Result<impl Iterator<Item = String> + use<>, Gap> {
+        let mut names = Vec::new();
+        for directory in self.lasting() {
+            names.extend(self.root.list(directory, ".service", Watch::No)?);
+        }
+        names.retain(|name| name.starts_with(start));
+        Ok(names.into_iter())
+    }
+
     /// Whether a link that is missing here is missing on the node.
     pub fn shows_links(&self) -> bool {
         let wants = format!("{ADMIN}/multi-user.target.wants");

@@ -22,14 +22,14 @@ fn localhost_is_no_name() {
 }
 
 #[test]
-fn the_distributions_name_is_none_unless_it_was_chosen() {
+fn the_distributions_name_is_none() {
     snapshot_findings!();
     let node = node();
     node.append("/etc/os-release", "DEFAULT_HOSTNAME=fedora\n")
         .put("/proc/sys/kernel/hostname", "fedora\n")
         .remove("/etc/hostname");
     node.check().has("hostname.valid fail now", "fedora");
-    node.put("/etc/hostname", "fedora\n").check().is("hostname.valid", "pass");
+    node.put("/etc/hostname", "fedora\n").check().has("hostname.valid fail now", "fedora");
 }
 
 #[test]

@@ -198,11 +198,11 @@ fn a_server_that_cannot_listen() {
 #[test]
 fn says_how_far_it_could_judge() {
     snapshot_findings!();
-    only(&with_flags("1.37.0", "--boot-id-file=/a"), "warn restart", "reported to drop");
+    with_flags("1.38.0", "").has("kubelet.args pass now", "from source and release notes");
     let mut unknown = Node::kubeadm("1.34.3");
     unknown.version = "";
     unknown.check().has("kubelet.args pass now", "version is not known");
     let vendors = Node::kubeadm("1.34.3");
-    vendors.put("/usr/local/bin/kubenswrapper", "").extra_args("--novelty=1");
+    vendors.put("/usr/local/bin/kubenswrapper", "").extra_args("--feature-gates=Novelty=true");
     vendors.check().has("kubelet.args pass now", "is a vendor's");
 }

@@ -3,6 +3,7 @@
 mod checks;
 mod copies;
 mod identity;
+mod launchers;
 mod platforms;
 mod resolver;
 mod service;

@@ -31,14 +31,7 @@ pub fn refusal(facts: &Facts, change: impl FnOnce(Machine) -> Machine) -> Option
     let kubelet = facts.kubelet.known()?;
     let settings = kubelet.next.known()?;
     let on = |machine| {
-        let input = StartInput {
-            settings,
-            machine,
-            vendor_build: kubelet.vendor_build,
-            has_launcher: kubelet.has_launcher,
-            is_all_seen: kubelet.flags_gap.is_none() && kubelet.config_gap.is_none(),
-        };
-        validate(&input, kubelet.version.known().copied())
+        validate(&StartInput { machine, ..kubelet.start_input(settings) }, &kubelet.build)
     };
     let changed = change(kubelet.machine.clone());
     let (now, next) = (on(&kubelet.machine), on(&changed));

@@ -16,11 +16,11 @@ pub const CHECK: Check = Check {
     explain: "\
 ## What it looks at
 The command line that systemd will build from the kubelet's unit, drop-ins and
-environment files, or that OpenShift 3, k3s or RKE2 will build from its config.
-Each flag, feature gate and config key is judged as the installed version of the
-kubelet will judge it, and with `--upgrade-to` as that version will. It also asks
-whether the files that the start needs are there, and whether the service starts
-at boot.
+environment files, or that a launcher such as k3s will build from its config.
+Each flag, feature gate and config key is judged as the installed kubelet will
+judge it, and with `--upgrade-to` as that one will: by what the running process
+took, by the names in the binary, and by nodevet's tables. It also asks whether
+the files that the start needs are there, and whether the service starts at boot.
 
 It warns of a line that is passed over or overridden without a word: `export` in
 an environment file, a misspelt key, a variable that is set twice.
@@ -38,7 +38,7 @@ and line that it comes from.",
     run,
 };
 
-fn run(facts: &Facts, config: &Config) -> Outcome {
+fn run(facts: &Facts, _: &Config) -> Outcome {
     if let Some(sign) = &facts.installation.get()?.unread_kubelet {
         let message = "this host has a kubelet's files, and nodevet does not know what starts that \
                        kubelet, so it was not judged";
@@ -48,7 +48,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let mut findings = service::findings(kubelet);
     let gaps = match &kubelet.next {
         Fact::Known(settings) => {
-            findings.extend(settings::findings(kubelet, settings, config.upgrade_to));
+            findings.extend(settings::findings(kubelet, settings));
             [kubelet.flags_gap.clone(), kubelet.config_gap.clone()]
         }
         Fact::Missing(gap) => [Some(gap.clone()), None],
@@ -59,5 +59,9 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         other => other,
     });
     findings.extend(unread.filter_map(|gap| Finding::of_gap(When::Restart, gap)));
+    findings.extend(kubelet.unforeseen.clone().and_then(|gap| Finding::of_gap(When::Restart, gap)));
+    if let Some(Fact::Missing(gap)) = &kubelet.upgrade {
+        findings.extend(Finding::of_gap(When::Upgrade, gap.clone()));
+    }
     Ok(findings)
 }

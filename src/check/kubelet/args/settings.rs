@@ -2,11 +2,15 @@
 
 use crate::{
     check::{Finding, Status},
-    facts::{When, kubelet::Kubelet},
+    facts::{
+        When,
+        kubelet::{Kubelet, Upgrade},
+    },
     model::{
-        Version,
+        Fact,
         kubelet::{
-            Settings, catalog,
+            Settings,
+            catalog::{self, Basis},
             validate::{Effect, Problem, StartInput, Validation, validate},
         },
     },
@@ -15,28 +19,18 @@ use crate::{
 /// How many of the names that could not be judged are listed.
 const LISTED: usize = 8;
 
-pub fn findings(
-    kubelet: &Kubelet,
-    settings: &Settings,
-    upgrade_to: Option<Version>,
-) -> Vec<Finding> {
-    let input = StartInput {
-        settings,
-        machine: &kubelet.machine,
-        vendor_build: kubelet.vendor_build,
-        has_launcher: kubelet.has_launcher,
-        is_all_seen: kubelet.flags_gap.is_none() && kubelet.config_gap.is_none(),
-    };
-    let installed = validate(&input, kubelet.version.known().copied());
+pub fn findings(kubelet: &Kubelet, settings: &Settings) -> Vec<Finding> {
+    let input = kubelet.start_input(settings);
+    let installed = validate(&input, &kubelet.build);
     let mut findings: Vec<_> =
         installed.problems().map(|it| finding(it, kubelet.bites())).collect();
     findings.extend(coverage_note(kubelet, &installed));
-    if let Some(target) = upgrade_to {
-        let upgraded = validate(&input, Some(target));
-        if target.major == 1 {
+    if let Some(Fact::Known(upgrade)) = &kubelet.upgrade {
+        let upgraded = validate(&StartInput { is_running: false, ..input }, &upgrade.build);
+        if upgrade.version.major == 1 {
             findings.extend(upgraded.worse_than(&installed).map(|it| finding(it, When::Upgrade)));
         }
-        findings.extend(upgrade_coverage_note(kubelet, target, &upgraded));
+        findings.extend(upgrade_coverage_note(upgrade, &upgraded));
     }
     findings
 }
@@ -50,9 +44,9 @@ fn finding(problem: &Problem, when: When) -> Finding {
     Finding::new(status, when, &problem.message, &problem.fix).at(&problem.origin)
 }
 
-fn examined() -> String {
-    let minors = &catalog::EXAMINED;
-    format!("1.{} to 1.{}", minors[0], minors[minors.len() - 1])
+fn range() -> String {
+    let (first, last) = catalog::range();
+    format!("1.{first} to 1.{last}")
 }
 
 fn listed(names: &[String]) -> String {
@@ -63,41 +57,59 @@ fn listed(names: &[String]) -> String {
 
 /// How far the judgement of the installed kubelet went, where that is not all the way.
 fn coverage_note(kubelet: &Kubelet, validation: &Validation) -> Option<Finding> {
+    let (build, unjudged) = (&kubelet.build, &validation.unjudged);
     let why = match kubelet.version.if_any() {
         Err(gap) => return Finding::of_gap(When::Restart, gap),
         Ok(None) => "the kubelet's version is not known (--kubelet-version gives it)".into(),
-        Ok(Some(version)) => match catalog::neighbours(version.minor) {
-            (Some(lower), Some(upper)) if lower < upper => {
-                format!("kubelet {version} was judged by what 1.{lower} and 1.{upper} accept")
+        Ok(Some(version)) => match catalog::basis(version.minor) {
+            Basis::Examined if unjudged.is_empty() => return None,
+            Basis::Examined => format!("this build of kubelet {version} is a vendor's"),
+            Basis::Read | Basis::ReadInPart => {
+                format!("the data for kubelet {version} is from source and release notes")
             }
-            (Some(_), Some(_)) if validation.unjudged.is_empty() => return None,
-            (Some(_), Some(_)) => format!("this build of kubelet {version} is a vendor's"),
-            _ => format!("kubelet {version} is beyond nodevet's data ({})", examined()),
+            _ => format!("kubelet {version} is beyond nodevet's data ({})", range()),
         },
     };
-    Some(Finding::note(match validation.unjudged.as_slice() {
-        [] => format!("{why}; only known removals, types and limits were judged"),
-        names => format!("{why}, so these were not judged: {}", listed(names)),
+    let is_covered =
+        build.basis() == Some(Basis::Read) || !build.held.is_empty() || kubelet.runs_next_start();
+    let binary = match &build.unread {
+        Some(cause) => format!(", and {cause}"),
+        None if unjudged.is_empty() && is_covered => return None,
+        None => String::new(),
+    };
+    Some(Finding::note(match unjudged.as_slice() {
+        [] => format!("{why}{binary}; only known names, types and limits were judged"),
+        names => format!("{why}{binary}, so these were not judged: {}", listed(names)),
     }))
 }
 
-fn upgrade_coverage_note(
-    kubelet: &Kubelet,
-    target: Version,
-    validation: &Validation,
-) -> Option<Finding> {
-    let around = if target.major == 1 { catalog::neighbours(target.minor) } else { (None, None) };
-    let (status, message) = match around {
-        (Some(_), Some(_)) if validation.unjudged.is_empty() => return None,
-        (Some(lower), Some(upper)) => {
-            let status =
-                if lower < upper && !kubelet.vendor_build { Status::Unknown } else { Status::Pass };
-            let names = listed(&validation.unjudged);
-            (status, format!("nodevet's data does not say whether kubelet {target} takes {names}"))
+fn upgrade_coverage_note(upgrade: &Upgrade, validation: &Validation) -> Option<Finding> {
+    let (target, unjudged) = (upgrade.version, &validation.unjudged);
+    let basis = if target.major == 1 { catalog::basis(target.minor) } else { Basis::Beyond };
+    let beyond = format!("kubelet {target} is beyond nodevet's data ({})", range());
+    let (status, message) = match basis {
+        Basis::Before | Basis::Beyond if !upgrade.is_by_binary => (
+            Status::Unknown,
+            format!("{beyond}; give --upgrade-to the path of its binary, to judge every name"),
+        ),
+        _ if !unjudged.is_empty() => (
+            if upgrade.build.is_vendors { Status::Pass } else { Status::Unknown },
+            format!(
+                "nodevet's data does not say whether kubelet {target} takes {}",
+                listed(unjudged)
+            ),
+        ),
+        Basis::Examined => return None,
+        Basis::Before | Basis::Beyond => (
+            Status::Pass,
+            format!("{beyond}; its binary has every name, and new rules are unknown"),
+        ),
+        _ if upgrade.is_by_binary => return None,
+        Basis::Read => {
+            (Status::Pass, format!("kubelet {target} was judged by its source and release notes"))
         }
-        _ => {
-            let beyond = format!("kubelet {target} is beyond nodevet's data ({})", examined());
-            (Status::Unknown, format!("{beyond}; only known removals were judged"))
+        Basis::ReadInPart => {
+            (Status::Pass, format!("kubelet {target} was judged by notes from before its release"))
         }
     };
     Some(Finding::new(status, When::Upgrade, message, ""))

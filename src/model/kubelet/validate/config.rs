@@ -8,7 +8,9 @@ use super::{Effect, spelling::nearest, validator::Validator};
 use crate::{
     model::kubelet::{
         ConfigFile,
-        catalog::{CONFIG, Presence},
+        build::{Kind, leaf},
+        catalog::{Basis, CONFIG, Presence},
+        config::{HEADER, is_zero},
         go, member_path,
     },
     syntax::{
@@ -16,9 +18,6 @@ use crate::{
         yaml::{Entry, Node, Value},
     },
 };
-
-const HEADER: [(&str, &str); 2] =
-    [("apiVersion", "kubelet.config.k8s.io/v1beta1"), ("kind", "KubeletConfiguration")];
 
 /// Returns whether every file could be read as a `KubeletConfiguration`.
 pub fn validate(validator: &mut Validator) -> bool {
@@ -53,8 +52,7 @@ fn decode<'a>(
         }
     };
     // The header had another version before 1.10, and may get a new one beyond the data.
-    let is_settled =
-        validator.since(10) && CONFIG.look_up("kind", validator.minor()).above.is_some();
+    let is_settled = validator.since(10) && validator.build.basis() != Some(Basis::Beyond);
     for (key, wanted) in HEADER.into_iter().rev() {
         let entry = root.entries().iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key));
         let given = entry.and_then(|entry| entry.node.as_str());
@@ -112,33 +110,42 @@ impl Walk<'_, '_> {
 
     fn member(&mut self, entry: &Entry, path: &str, name: &str) {
         let validator = &mut *self.validator;
-        let found = CONFIG.look_up(path, validator.minor());
-        if validator.lacks(found.presence) {
-            // Go decodes merged drop-ins without regard to letter case.
-            if let Some(path) = CONFIG.respelled(path).filter(|it| self.is_drop_in && *it != path) {
-                let fix = format!("Write {path}.");
-                let message = format!("{name} has the wrong letter case, and may lose to {path}");
-                validator.warn(name, &self.file.origin(entry.line), message, fix);
+        let found = validator.build.look_up(Kind::Key, path);
+        match found.presence {
+            Presence::Unsure if found.kind().is_none() => {
+                return validator.result.unjudged.push(name.into());
+            }
+            Presence::Present | Presence::Unsure => {
                 return self.value(&entry.node, entry.line, path, name);
             }
-            let (message, fix) = (format!("{validator} ignores {name}"), format!("Remove {name}."));
-            let (message, fix) = match found.presence {
-                Presence::Removed => (format!("{message}, which has been removed"), fix),
-                Presence::NotYet => (format!("{message}, which comes with a later version"), fix),
-                _ => (
-                    format!("{message}, which is no key of its config"),
-                    respell(validator, path, fix),
-                ),
-            };
-            return validator.warn(name, &self.file.origin(entry.line), message, fix);
+            _ => {}
         }
-        if found.presence != Presence::Present
-            && (found.kind().is_none() || validator.is_between_examined())
-        {
-            validator.result.unjudged.push(name.into());
-        } else {
-            self.value(&entry.node, entry.line, path, name);
+        let at = self.file.origin(entry.line);
+        // Go decodes merged drop-ins without regard to letter case.
+        if let Some(path) = CONFIG.respelled(path).filter(|it| self.is_drop_in && *it != path) {
+            let message = format!("{name} has the wrong letter case, and may lose to {path}");
+            validator.warn(name, &at, message, format!("Write {path}."));
+            return self.value(&entry.node, entry.line, path, name);
         }
+        let is_unknown = matches!(found.presence, Presence::Never | Presence::Unheard);
+        let meant = if is_unknown { meant(validator, path) } else { None };
+        // Installers print every field of their own release's struct, set or not.
+        if is_zero(&entry.node) && found.presence != Presence::Removed && meant.is_none() {
+            return;
+        }
+        let message = match found.presence {
+            Presence::Removed => format!("{validator} ignores {name}, which has been removed"),
+            Presence::NotYet => {
+                format!("{validator} ignores {name}, which comes with a later version")
+            }
+            Presence::Never => format!("{validator} ignores {name}, which is no key of its config"),
+            _ => format!("{validator} may ignore {name}: no release that nodevet knows has it"),
+        };
+        let fix = match meant {
+            Some(meant) => format!("Write {meant}, if that was meant; or else remove the key."),
+            None => format!("Remove {name}."),
+        };
+        validator.warn(name, &at, message, fix);
     }
 
     fn value(&mut self, node: &Node, line: u32, path: &str, name: &str) {
@@ -176,18 +183,14 @@ impl Walk<'_, '_> {
     }
 }
 
-/// Advice for an unknown key: its place if it is only indented wrongly, or its likely spelling.
-fn respell(validator: &Validator, path: &str, otherwise: String) -> String {
+/// For an unknown key: its likely spelling, or its place if it is only indented wrongly.
+fn meant(validator: &Validator, path: &str) -> Option<&'static str> {
     if validator.is_full() {
-        return otherwise;
+        return None;
     }
-    let leaf = |path: &'_ str| path.rsplit('.').next().unwrap_or_default().to_owned();
-    let has = |it: &&str| CONFIG.look_up(it, validator.minor()).presence == Presence::Present;
+    let has = |it: &&str| !CONFIG.look_up(it, validator.minor()).presence.is_absent();
     let moved = || CONFIG.names().filter(has).find(|other| leaf(other) == leaf(path));
-    match nearest(path, CONFIG.names().filter(has)).or_else(moved) {
-        Some(meant) => format!("Write {meant}, if that was meant; or else remove the key."),
-        None => otherwise,
-    }
+    nearest(path, CONFIG.names().filter(has)).or_else(moved)
 }
 
 fn describe(node: &Node) -> String {

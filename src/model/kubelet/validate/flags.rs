@@ -5,6 +5,7 @@ use super::{Effect, validator::Validator};
 use crate::{
     model::kubelet::{
         Flag, Form, Stray,
+        build::Kind,
         catalog::{self, FLAGS, Presence},
         go,
     },
@@ -48,36 +49,28 @@ pub fn validate(validator: &mut Validator) -> bool {
 
 fn exists(validator: &mut Validator, flag: &Flag) -> bool {
     let (name, at) = (format!("--{}", flag.name), &flag.origin);
-    let entry = catalog::flag(&flag.name, validator.minor());
-    let removal = catalog::removal(&flag.name);
-    if validator.lacks(entry.presence) {
-        let message = format!("{validator} has no {name} flag and will not start");
-        let fix = fix_for_absent(validator, flag, entry.presence);
-        validator.report(Effect::Fatal, &name, at, message, fix);
-        return false;
+    let entry = validator.build.look_up(Kind::Flag, &flag.name);
+    match entry.presence {
+        Presence::Present => {}
+        // Every release has most flags, so only one of unknown type is worth a remark.
+        Presence::Unsure if entry.kind().is_some() && !validator.since(17) => {}
+        Presence::Unsure => validator.result.unjudged.push(name),
+        Presence::Unheard => {
+            let fix = fix_for_absent(validator, flag, entry.presence);
+            validator.unheard(&name, at, &format!("a {name} flag"), fix);
+        }
+        Presence::Removed | Presence::NotYet | Presence::Never => {
+            let message = format!("{validator} has no {name} flag and will not start");
+            let fix = fix_for_absent(validator, flag, entry.presence);
+            validator.report(Effect::Fatal, &name, at, message, fix);
+        }
     }
-    let neighbours =
-        if validator.vendor { None } else { validator.minor().map(catalog::neighbours) };
-    if let Some(removal) = removal.as_ref().filter(|removal| validator.since(removal.minor)) {
-        let message = format!("kubelet 1.{} is reported to drop {name}", removal.minor);
-        validator.warn(&name, at, message, format!("Remove {name}."));
-    } else if let (Some((Some(lower), Some(upper))), "") = (neighbours, flag.kind) {
-        let message = format!(
-            "neither kubelet 1.{lower} nor 1.{upper} has a {name} flag; if {validator} lacks it too, \
-             it will not start"
-        );
-        validator.warn(&name, at, message, fix_for_absent(validator, flag, Presence::Never));
-    } else if entry.presence != Presence::Present
-        && (entry.kind().is_none() || validator.is_between_examined())
-    {
-        validator.result.unjudged.push(name);
-    }
-    true
+    !entry.presence.is_absent()
 }
 
 fn fix_for_absent(validator: &Validator, flag: &Flag, presence: Presence) -> String {
     let name = &flag.name;
-    let has = |name: &&str| catalog::flag(name, validator.minor()).presence == Presence::Present;
+    let has = |name: &&str| !catalog::flag(name, validator.minor()).presence.is_absent();
     match presence {
         Presence::Removed => {
             let advice = catalog::removal(name).map_or("", |removal| removal.advice);

@@ -174,7 +174,10 @@ fn sysctls(validator: &mut Validator) {
     let Some(setting) = validator.list("allowedUnsafeSysctls") else { return };
     let is_namespaced = |name: &&String| {
         let name = name.replace('/', ".");
-        name == "kernel.sem" || NAMESPACED_SYSCTLS.iter().any(|prefix| name.starts_with(prefix))
+        let is_recent = name == "kernel.domainname" || name.starts_with("user.");
+        name == "kernel.sem"
+            || NAMESPACED_SYSCTLS.iter().any(|prefix| name.starts_with(prefix))
+            || is_recent && !validator.before(37)
     };
     if let Some(name) = setting.value.iter().find(|name| !is_namespaced(name)) {
         let cause = format!("holds {name:?}, which no pod can have to itself");

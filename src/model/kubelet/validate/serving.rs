@@ -54,7 +54,7 @@ fn ciphers(validator: &mut Validator, serves: bool) {
         return;
     };
     let is_unknown = |name: &&String| match CIPHERS.look_up(name, validator.minor()).presence {
-        Presence::Unsure => !name.starts_with("TLS_"),
+        Presence::Unsure | Presence::Unheard => !name.starts_with("TLS_"),
         presence => presence.is_absent(),
     };
     if let Some(name) = setting.value.iter().find(is_unknown) {

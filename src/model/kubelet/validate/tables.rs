@@ -78,6 +78,7 @@ pub const RANGES: &[Range] = &[
         key: "crashLoopBackOff.maxContainerRestartPeriod",
         bounds: Bounds::new(1.0..=300.0, "from 1s to 5m"),
     },
+    Range { since: 36, key: "imageMinimumGCAge", bounds: NOT_NEGATIVE },
 ];
 
 pub struct Choice {

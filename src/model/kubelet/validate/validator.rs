@@ -8,7 +8,8 @@ use crate::{
         Version,
         kubelet::{
             Machine, Pairs, Settings,
-            catalog::{self, CONFIG, GATES, Presence},
+            build::{Build, Kind},
+            catalog::{self, CONFIG, Presence},
             go,
         },
     },
@@ -22,12 +23,13 @@ pub struct Validator<'a> {
     pub settings: &'a Settings,
     pub machine: &'a Machine,
     pub version: Option<Version>,
-    /// The build may have flags, gates and keys of its own.
-    pub vendor: bool,
+    pub build: &'a Build,
     /// The platform supplies settings that may not show here, so an absence proves nothing.
     pub managed: bool,
     pub gates: Pairs,
     pub result: Validation,
+    /// The syntax and the names are done.
+    pub is_at_values: bool,
     reports: usize,
 }
 
@@ -46,15 +48,16 @@ impl<T> Effective<T> {
 }
 
 impl<'a> Validator<'a> {
-    pub fn new(input: &StartInput<'a>, version: Option<Version>) -> Self {
+    pub fn new(input: &StartInput<'a>, build: &'a Build) -> Self {
         Self {
             settings: input.settings,
             machine: input.machine,
-            version,
-            vendor: input.vendor_build,
-            managed: input.vendor_build || input.has_launcher,
+            version: build.version,
+            build,
+            managed: build.is_vendors || input.has_launcher,
             gates: input.settings.gates(),
             result: Validation::default(),
+            is_at_values: false,
             reports: 0,
         }
     }
@@ -71,17 +74,6 @@ impl<'a> Validator<'a> {
         self.minor().is_some_and(|minor| minor < first)
     }
 
-    /// Whether the version lies between two that were examined.
-    pub fn is_between_examined(&self) -> bool {
-        let around = self.minor().map(catalog::neighbours);
-        matches!(around, Some((Some(lower), Some(upper))) if lower < upper)
-    }
-
-    /// Whether a name that the data lacks is known not to exist.
-    pub fn lacks(&self, presence: Presence) -> bool {
-        presence.is_absent() && !(self.vendor && presence != Presence::Removed)
-    }
-
     pub fn is_drop_in(&self, origin: &Origin) -> bool {
         self.settings.is_drop_in(&origin.path)
     }
@@ -90,13 +82,13 @@ impl<'a> Validator<'a> {
     fn flag_for(&self, key: &str) -> Option<&'static str> {
         let flag =
             catalog::flag_for_key(key).filter(|flag| self.settings.command.get(flag).is_some())?;
-        (!catalog::flag(flag, self.minor()).presence.is_absent()).then_some(flag)
+        (!self.build.look_up(Kind::Flag, flag).presence.is_absent()).then_some(flag)
     }
 
     /// What the config files give a key that this version reads.
     pub fn configured(&self, key: &str) -> Option<Effective> {
         let found = self.settings.configured(key)?;
-        let entry = CONFIG.look_up(key, self.minor());
+        let entry = self.build.look_up(Kind::Key, key);
         if entry.presence.is_absent() {
             return None;
         }
@@ -165,13 +157,13 @@ impl<'a> Validator<'a> {
 
     /// Whether a feature gate is known to be off.
     pub fn is_off(&self, gate: &str) -> bool {
-        let entry = GATES.look_up(gate, self.minor());
+        let entry = self.build.look_up(Kind::Gate, gate);
         let given = |name: &str| self.gates.get(name).map(|gate| gate.value == "true");
         let on = match entry.kind().and_then(|state| state.split_once('-')) {
             _ if entry.presence != Presence::Present => None,
             Some(("locked", state)) => Some(state == "on"),
-            // A platform chooses its own defaults.
-            Some((stage, state)) if !self.managed => {
+            // A platform chooses its own defaults, and only a binary shows a release's.
+            Some((stage, state)) if !self.managed && entry.above.is_some() => {
                 let all = given(if stage == "alpha" { "AllAlpha" } else { "AllBeta" });
                 given(gate).or(all).or(Some(state == "on"))
             }
@@ -205,7 +197,8 @@ impl<'a> Validator<'a> {
         // Warnings must not crowd out a failure.
         let room = if effect == Effect::Fatal { 2 * MAX_PROBLEMS } else { MAX_PROBLEMS };
         if is_worse && problems.len() < room {
-            problems.insert(key, Problem { effect, origin: at.clone(), message, fix: fix.into() });
+            let (origin, is_of_value) = (at.clone(), self.is_at_values);
+            problems.insert(key, Problem { effect, origin, message, fix: fix.into(), is_of_value });
         }
     }
 
@@ -224,6 +217,14 @@ impl<'a> Validator<'a> {
     pub fn must_be(&mut self, setting: &Effective, wanted: &str) {
         let cause = format!("is {:?}, and must be {wanted}", setting.value);
         self.reject(setting, &cause, format!("Set {} to {wanted}, or remove it.", setting.name));
+    }
+
+    /// A flag or a gate that no release is known to have, where this build may be the first.
+    pub fn unheard(&mut self, subject: &str, at: &Origin, what: &str, fix: String) {
+        let message = format!(
+            "no release that nodevet knows has {what}; if {self} lacks it too, it will not start"
+        );
+        self.warn(subject, at, message, fix);
     }
 
     pub fn warn(&mut self, subject: &str, at: &Origin, message: String, fix: impl Into<String>) {

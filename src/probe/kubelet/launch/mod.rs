@@ -1,13 +1,18 @@
 //! From the service's command to the kubelet's own program and words.
 
+mod argument_file;
+mod container;
 mod node_config;
 mod options;
+mod sections;
+mod supervisor;
 mod wrapper;
 
 use crate::{
     facts::kubelet::{Comparable, LauncherNetwork},
     model::{
         Gap,
+        kubelet::ConfigFile,
         path::file_name,
         systemd::{Environment, Flaw, Service, Word},
     },
@@ -23,11 +28,20 @@ const RUNTIMES: [&str; 3] = ["containerd", "crio", "docker"];
 /// Of shells and scripts that start one another.
 const MAX_DEPTH: usize = 4;
 
+/// How the reason starts where the unit is sound, and runs a program that nodevet cannot follow.
+pub const UNTOLD: &str = "cannot tell how";
+
 /// How the next start runs the kubelet.
 pub struct Launch {
     /// The binary that holds the kubelet.
     pub program: String,
     pub words: Vec<Word>,
+    /// The image that holds the kubelet, where `program` only runs a container.
+    pub image: Option<String>,
+    /// What the launcher puts into a config file of its own.
+    pub configs: Vec<ConfigFile>,
+    /// Why `words` are only those of the running kubelet.
+    pub unforeseen: Option<Gap>,
     /// The names of its variables.
     pub environment: Vec<String>,
     pub comparable: Comparable,
@@ -49,6 +63,9 @@ impl Default for Launch {
         Self {
             program: String::new(),
             words: Vec::new(),
+            image: None,
+            configs: Vec::new(),
+            unforeseen: None,
             environment: Vec::new(),
             comparable: Comparable::Not,
             certificate: None,
@@ -67,15 +84,31 @@ impl Launch {
         launcher: Launcher,
         service: &Service,
     ) -> Result<Self, Gap> {
-        let environment = environment(start, service)?;
+        let mut environment = environment(start, service)?;
         match launcher {
             Launcher::Direct => direct(start, service, environment),
             Launcher::NodeConfig { path, bootstrap } => {
                 node_config::launch(start, service, environment, path, bootstrap)
             }
             Launcher::Options { product } => options::launch(start, service, environment, product),
+            Launcher::Supervisor { data } => supervisor::launch(start, service, environment, data),
+            Launcher::ArgumentFile(file) => argument_file::launch(start, file),
+            Launcher::Sections { directory, certificate, runtime } => {
+                let program = command(start, service, &mut environment)?.into_iter().next();
+                let launch = sections::launch(start, directory, runtime)?;
+                let program = program.map(|word| word.value).unwrap_or_default();
+                Ok(Self { program, certificate: Some(certificate.into()), ..launch })
+            }
+            Launcher::Container { name } => container::of_docker(start, name),
         }
     }
+}
+
+/// A launcher reads its unit and environment files once, and its process shows none of it.
+fn note_inputs(start: &mut StartContext, service: &Service) {
+    let environment_files =
+        service.environment_files.iter().map(|file| file.value.trim_start_matches('-').into());
+    start.inputs.extend(service.files.iter().cloned().chain(environment_files));
 }
 
 /// Finds the kubelet in a command, behind a program such as `hyperkube`, `env` or `nice` too.
@@ -139,6 +172,10 @@ fn direct(
         return Err(Gap::skip("no systemd unit here starts the kubelet"));
     };
     for _ in 0..MAX_DEPTH {
+        if let Some(launch) = container::of_command(&words)? {
+            environment.note_lost(&mut start.flaws, &launch.words);
+            return Ok(launch);
+        }
         // Another program in front passes the words on, whatever it is written in.
         let found =
             locate(&words).map(|(program, rest)| (program.clone(), words.len() - rest.len()));
@@ -166,7 +203,7 @@ fn direct(
         return Err(start.flaws.blocked.clone());
     }
     let reason = format!(
-        "cannot tell how {} ({}) starts the kubelet without running it",
+        "{UNTOLD} {} ({}) starts the kubelet without running it",
         first.value, first.origin
     );
     Err(if start.root.is_complete() || start.has(&first.value) {

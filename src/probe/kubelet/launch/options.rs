@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Launch;
+use super::{Launch, note_inputs};
 use crate::{
     facts::kubelet::LauncherNetwork,
     model::{
@@ -158,9 +158,7 @@ pub fn launch(
 ) -> Result<Launch, Gap> {
     let command = command(start, service, &mut environment)?;
     let options = options(start, &command, &environment, product)?;
-    let environment_files =
-        service.environment_files.iter().map(|file| file.value.trim_start_matches('-').into());
-    start.inputs.extend(service.files.iter().cloned().chain(environment_files));
+    note_inputs(start, service);
     let data = options
         .last("data-dir")
         .map_or(format!("/var/lib/rancher/{product}"), |word| word.value.clone());

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::FileExt;
 
-use super::locate;
+use super::{container, locate};
 use crate::{
     model::{
         Gap,
@@ -89,6 +89,7 @@ impl Shell<'_> {
             }
             let Some(first) = words.first().map(|word| file_name(&word.value)) else { continue };
             let starts_it = first == "exec" && words.len() > 1
+                || container::is_run(&words)
                 || (first.starts_with("kubelet") || PREFIXES.contains(&first))
                     && locate(&words).is_some();
             if CONTROL.contains(&first) || starts_it && !certain {
