@@ -47,13 +47,8 @@ impl Options {
 
     /// For a daemon's run that starts now.
     pub fn context(&self, config: &Arc<Config>) -> Context {
-        Context {
-            root: self.root.fresh(),
-            config: config.clone(),
-            kubelet_version: self.kubelet_version,
-            daemon: true,
-            started: Instant::now(),
-        }
+        let context = Context::new(self.root.fresh(), config.clone());
+        Context { kubelet_version: self.kubelet_version, ..context }
     }
 }
 

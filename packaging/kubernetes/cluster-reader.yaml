@@ -26,7 +26,8 @@ rules:
     verbs: [get]
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list]
+    # `get` is for this host's own Node, where its kubelet signs in through a plugin.
+    verbs: [get, list]
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list]

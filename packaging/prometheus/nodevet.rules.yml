@@ -130,6 +130,15 @@ groups:
           description: "Run `nodevet drift show` there, and `nodevet explain drift.files`."
           runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetdrift
 
+      - alert: NodevetReloadFailed
+        expr: nodevet_config_reload_success == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "nodevet on {{ $labels.instance }} refused its new config"
+          description: "`journalctl -u nodevet` there has the cause. The next start of nodevet will fail."
+          runbook_url: file:///usr/share/doc/nodevet/docs/monitoring.md#nodevetreloadfailed
+
       # Before the first run every check is unknown; that is NodevetAgentStale's to report.
       - alert: NodevetCheckUnknown
         expr: |

@@ -132,6 +132,7 @@ fn describe(prefix: &str, file: &Drifted) -> String {
     if file.more > 0 {
         writeln!(text, "  and {} more", file.more).ok();
     }
+    text.extend(file.time.map(|time| format!("  last written at {time:.0}\n")));
     text
 }
 
@@ -154,7 +155,7 @@ fn accepted(applied: &Applied) -> Output {
         BaselineSource::Stored if applied.compared.accepted.is_empty() => {
             "Nothing to accept.\n".into()
         }
-        BaselineSource::Stored => {
+        BaselineSource::Stored | BaselineSource::Restored => {
             applied.compared.accepted.iter().map(|f| describe("Accepted: ", f)).collect()
         }
     };

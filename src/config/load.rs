@@ -11,21 +11,22 @@ use super::Config;
 use crate::root::{File, Root, Watch};
 
 const DEFAULT_PATH: &str = "/etc/nodevet/config.toml";
+const MAX_SIZE: usize = 1 << 20;
 
 /// Reads `path`, or else the node's own file if it has one, then `config.d/*.toml` beside it.
 pub fn load(node: &Root, path: Option<&str>) -> Result<Config> {
     let root = if path.is_some() { &Root::this_machine() } else { node };
-    let main = match path {
-        Some(path) => root.read(path, Watch::No).map(Some),
-        None => root.read_optional(DEFAULT_PATH, Watch::No),
+    let mut files = match root.read_small(path.unwrap_or(DEFAULT_PATH)) {
+        Err(error) if path.is_none() && error.is_missing() => Vec::new(),
+        file => vec![file?],
     };
-    let mut files = Vec::from_iter(main?);
     let parent = path.unwrap_or(DEFAULT_PATH).rsplit_once('/').map_or("", |(parent, _)| parent);
     let directory = format!("{parent}/config.d");
     let names = root.list(&directory, ".toml", Watch::No)?;
     for name in names.iter().filter(|name| !name.starts_with('.')) {
-        let file = root.read(&format!("{directory}/{name}"), Watch::No);
-        files.push(file?);
+        files.push(root.read_small(&format!("{directory}/{name}"))?);
+        let size: usize = files.iter().map(|file| file.bytes.len()).sum();
+        ensure!(size <= MAX_SIZE, "the config is larger than 1 MiB, with the files of {directory}");
     }
     let texts = Vec::from_iter(files.iter().map(File::text));
     let mut merged = DeTable::new();
@@ -40,13 +41,31 @@ pub fn load(node: &Root, path: Option<&str>) -> Result<Config> {
 /// Judges one file by itself, so that an error has its line.
 fn parse<'a>(path: &str, text: &'a str) -> Result<DeTable<'a>> {
     // The error's own `Display` quotes the line, which may hold a secret.
-    let describe = |error: toml::de::Error| {
+    let line = |error: &toml::de::Error| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        let line = before.filter(|byte| *byte == b'\n').count() + 1;
-        anyhow!("{path}:{line}: {}", without_value(error.message()))
+        before.filter(|byte| *byte == b'\n').count()
     };
-    let table = DeTable::parse(text).map_err(describe)?.into_inner();
-    interpret(table.clone()).map(|_| table).map_err(describe)
+    let table = DeTable::parse(text).map_err(|error| {
+        let cause = lookalike(text.lines().nth(line(&error)).unwrap_or_default());
+        anyhow!("{path}:{}: {}", line(&error) + 1, cause.unwrap_or(error.message()))
+    });
+    let table = table?.into_inner();
+    let wrong = |error: toml::de::Error| {
+        anyhow!("{path}:{}: {}", line(&error) + 1, without_value(error.message()))
+    };
+    interpret(table.clone()).map(|_| table).map_err(wrong)
+}
+
+/// What an editor or a web page has put into a line that looks right.
+fn lookalike(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '\0' => Some("the file is saved as UTF-16; save it as UTF-8"),
+        '\u{a0}' | '\u{2000}'..='\u{200b}' | '\u{202f}' | '\u{3000}' => {
+            Some("a no-break space, or another special one; type a plain space")
+        }
+        '\u{2018}'..='\u{201f}' => Some("a typographic quote; type a plain one"),
+        _ => None,
+    })
 }
 
 fn interpret(table: DeTable) -> Result<Config, toml::de::Error> {

@@ -3,6 +3,7 @@
 pub mod conditions;
 mod endpoint;
 mod log;
+mod sandbox;
 mod systemd;
 mod textfile;
 mod watch;
@@ -20,6 +21,7 @@ use self::{
     conditions::Publisher,
     endpoint::Endpoint,
     log::{Log, Trouble},
+    sandbox::Sandbox,
     watch::Watcher,
 };
 use crate::{
@@ -41,6 +43,7 @@ struct Daemon {
     watcher: Watcher,
     endpoint: Endpoint,
     publisher: Publisher,
+    sandbox: Sandbox,
     log: Log,
     logged: Logged,
     activity: metrics::Activity,
@@ -49,7 +52,7 @@ struct Daemon {
     textfile_trouble: Trouble,
 }
 
-/// Returns when told to stop, or if it cannot start.
+/// Returns when told to stop, if it cannot start, or if only a restart can help it.
 pub async fn run(options: Options, verbose: bool) -> Result<()> {
     let listen = |kind| signal(kind).map_err(|error| anyhow!("cannot catch signals: {error}"));
     let mut hangup = listen(SignalKind::hangup())?;
@@ -59,32 +62,33 @@ pub async fn run(options: Options, verbose: bool) -> Result<()> {
     let log = daemon.log.clone();
     let work = async {
         loop {
-            daemon.look().await;
+            daemon.look().await?;
             let due = Instant::now() + jittered(daemon.config.interval);
             tokio::select! {
                 biased;
                 _ = hangup.recv() => daemon.reload().await,
                 () = systemd::pet_watchdog() => {}
                 () = sleep_until(due) => {}
-                () = daemon.watcher.changed() => {}
-                () = daemon.agent.probes.bus.changed() => {}
+                () = daemon.watcher.changed(async || daemon.agent.probes.bus.changed().await) => {}
             }
         }
     };
-    tokio::select! {
-        () = Box::pin(work) => {}
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    let outcome = tokio::select! {
+        outcome = Box::pin(work) => outcome,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
     systemd::tell("STOPPING=1");
     log.flush();
-    Ok(())
+    outcome
 }
 
 impl Daemon {
     async fn start(options: Options, verbose: bool) -> Result<Self> {
+        let config = Arc::new(options.load_config().await?);
         let mut daemon = Self {
-            config: Arc::new(options.load_config().await?),
+            sandbox: Sandbox::at_start(&options.context(&config)).await,
+            config,
             log: Log::start(options.root.is_live(), verbose)?,
             watcher: Watcher::new(&options.root),
             options,
@@ -97,6 +101,11 @@ impl Daemon {
             tls_trouble: Trouble::default(),
             textfile_trouble: Trouble::default(),
         };
+        if !daemon.options.root.is_live() {
+            tracing::warn!(
+                "--root without --check: watching the copy as a daemon, and keeping state inside it"
+            );
+        }
         daemon.endpoint.publish(daemon.page_before_first_run(), None);
         daemon.endpoint.configure(&daemon.options.context(&daemon.config)).await?;
         systemd::ready();
@@ -112,7 +121,7 @@ impl Daemon {
     }
 
     /// One run, with its results told to everyone.
-    async fn look(&mut self) {
+    async fn look(&mut self) -> Result<()> {
         let context = self.options.context(&self.config);
         let facts = self.agent.look(&context, &check::topics(&self.config)).await;
         let report = Report::of_node(&facts, &self.config);
@@ -136,14 +145,19 @@ impl Daemon {
             drift_changes: (facts.drift.known())
                 .map_or(self.activity.drift_changes, |drift| drift.changes_total),
             polling: self.watcher.is_polling(),
+            reload_refused: self.activity.reload_refused,
         };
         let page = Bytes::from(metrics::render(&report, &facts, &self.activity));
         let stale_at = Instant::now() + self.config.interval * 2 + self.config.timeout + SLACK;
         self.endpoint.publish(page.clone(), Some(stale_at));
         let (status, headline) = (report.status.as_str(), report.headline());
         systemd::tell(&format!("WATCHDOG=1\nSTATUS={status}: {headline:.500}"));
-        self.textfile_trouble.note("metrics.textfile", textfile::write(&afresh(), page).await);
+        let written = textfile::write(&afresh(), page, self.options.config_file.is_none()).await;
+        let unsaved = facts.drift.known().is_some_and(|drift| drift.unsaved.is_some());
+        let cannot_write = written.is_err() || unsaved;
+        self.textfile_trouble.note("metrics.textfile", written);
         self.publisher.publish(&afresh(), &mut self.agent.probes.cluster, &facts, &report).await;
+        if cannot_write { self.sandbox.require_current(&afresh()).await } else { Ok(()) }
     }
 
     async fn reload(&mut self) {
@@ -152,7 +166,9 @@ impl Daemon {
             self.endpoint.configure(&self.options.context(&config)).await?;
             anyhow::Ok(config)
         };
-        match attempt.await {
+        let outcome = attempt.await;
+        self.activity.reload_refused = outcome.is_err();
+        match outcome {
             Ok(config) => {
                 self.config = config;
                 tracing::info!("reloaded the config");

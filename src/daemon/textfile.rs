@@ -12,11 +12,21 @@ use hyper::body::Bytes;
 
 use crate::{probe::Context, root::stall};
 
-pub async fn write(context: &Context, page: Bytes) -> Result<()> {
+/// `is_nodes_config`: a copy's own config has no say outside the copy.
+pub async fn write(context: &Context, page: Bytes, is_nodes_config: bool) -> Result<()> {
     let Some(path) = context.config.metrics.textfile.clone() else { return Ok(()) };
+    let root = context.root.clone();
     let work = move || {
         let name = path.to_string_lossy();
-        let written = stall::guard(&name, || replace(&path, &page));
+        let place = match path.parent().zip(path.file_name()).filter(|_| is_nodes_config) {
+            Some((directory, file)) => {
+                // It may name its place on this machine, or as the node sees it.
+                let directory = directory.strip_prefix(root.locate("/")).unwrap_or(directory);
+                root.locate(&root.resolve(&directory.to_string_lossy())?.path).join(file)
+            }
+            None => path.clone(),
+        };
+        let written = stall::guard(&name, || replace(&place, &page));
         // The error's own text has the random name of the temporary file.
         Ok(written.map_err(|error| anyhow!("cannot write {name}: {}", error.kind())))
     };

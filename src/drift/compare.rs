@@ -18,7 +18,8 @@ use super::{
 };
 use crate::{
     facts::drift::{Drift, Drifted, Kind},
-    root::Root,
+    probe,
+    root::{Resolved, Root},
     syntax::Format,
 };
 
@@ -48,18 +49,17 @@ pub fn is_within(path: &str, outer: &str) -> bool {
 
 impl Comparison<'_> {
     /// The files to compare. One in the baseline stays watched when no probe asks for it, as when
-    /// it has vanished from its directory, unless the config has let go of it.
+    /// it has vanished from its directory, unless the config has let go of it or it never was there.
     pub fn files(&self, state: &mut State) -> BTreeMap<String, Format> {
         let Scope { files, extra, ignore, .. } = self.scope;
         let named_before = Globs::new(&state.baseline.extra_paths);
         let stays = |path: &String| {
             let dropped = named_before.cover(path) && !extra.cover(path);
-            files.contains_key(path) || !(dropped || ignore.cover(path))
+            let is_void = self.scope.is_whole() && state.baseline.files[path].is_void();
+            files.contains_key(path) || !(dropped || is_void || ignore.cover(path))
         };
-        if !state.baseline.files.keys().all(stays) {
-            let dropped = state.baseline.files.keys().filter(|path| !stays(path)).cloned();
-            Vec::from_iter(dropped).iter().for_each(|path| coverage::forget(state, path));
-        }
+        let dropped = state.baseline.files.keys().filter(|path| !stays(path)).cloned();
+        Vec::from_iter(dropped).iter().for_each(|path| coverage::forget(state, path));
         // Settings compare only with those of the same format.
         let recorded = (state.baseline.files.iter())
             .filter(|(path, record)| record.settings.is_some() || !files.contains_key(*path))
@@ -73,6 +73,7 @@ impl Comparison<'_> {
         let before = Coverage::of(&state.baseline);
         let mut out = Compared::default();
         out.drift.unread = self.scope.unread.clone();
+        out.drift.unread.extend(coverage::lost_directories(&state.baseline, self.scope));
         for (path, &format) in files {
             let known = state.baseline.files.contains_key(path);
             let is_new = !known && before.would_have_seen(&state.baseline, self.scope, path);
@@ -96,11 +97,12 @@ impl Comparison<'_> {
             !drifted.contains(path) && !out.drift.unread.contains_key(path)
         };
         for (path, _) in Vec::from_iter(state.history.noticed.extract_if(.., over)) {
-            let file = Drifted { path, kind: Kind::Changed, changes: Vec::new(), more: 0 };
-            state.log(self.now, EventKind::Reverted, Some(file));
+            state.log(self.now, EventKind::Reverted, Some(Drifted::new(&path, Kind::Changed)));
         }
         self.catch_up(state);
-        out.drift.drifted_files = out.drift.files.len();
+        let is_unread = |path: &&String| out.drift.unread.contains_key(*path);
+        let out_of_sight = state.history.noticed.keys().filter(is_unread).count();
+        out.drift.drifted_files = out.drift.files.len() + out_of_sight;
         out.drift.paused_until = state.baseline.pause.map(|pause| pause.until);
         out.drift.joined = state.baseline.joined.is_some();
         out
@@ -111,7 +113,8 @@ impl Comparison<'_> {
             let baseline = state.amend();
             let generated = baseline.files.iter().filter(|(_, record)| record.generated);
             baseline.unsettled = generated.map(|(path, _)| path.clone()).collect();
-            (baseline.boot, baseline.booted) = (boot.clone(), self.now);
+            let booted = probe::uptime(self.root).and_then(|up| self.now.checked_sub(up).ok());
+            (baseline.boot, baseline.booted) = (boot.clone(), booted.unwrap_or(self.now));
         }
     }
 
@@ -151,13 +154,16 @@ impl Comparison<'_> {
         let accepted = if self.accept.iter().any(|outer| is_within(path, outer)) {
             out.accepted.push(file.clone());
             EventKind::Accepted
-        } else if is_unnoticed && self.is_in_pause(&state.baseline, path, old, &new) {
+        } else if is_unnoticed && self.is_in_pause(&state.baseline, path) {
             EventKind::AcceptedInPause
         } else if self.is_joining(&state.baseline, &file, new.format) {
             EventKind::AcceptedOnJoining
         } else if regenerated && self.is_soon_after(state.baseline.booted, SETTLING) {
             return;
-        } else if regenerated && new.outside.is != NOTHING {
+        } else if regenerated
+            && new.outside.is != NOTHING
+            && self.last_change(path).is_some_and(|at| at <= state.baseline.booted + SETTLING)
+        {
             EventKind::AcceptedOnBoot
         } else {
             if is_unnoticed {
@@ -168,7 +174,7 @@ impl Comparison<'_> {
             if state.baseline.unsettled.contains(path) {
                 state.amend().unsettled.remove(path);
             }
-            return out.drift.files.push(file);
+            return out.drift.files.push(Drifted { time: self.last_change(path), ..file });
         };
         state.history.noticed.remove(path);
         state.log(self.now, accepted, Some(file));
@@ -220,19 +226,22 @@ impl Comparison<'_> {
     }
 
     /// Nobody may have looked during the pause, so afterwards the file's own time decides.
-    fn is_in_pause(&self, baseline: &Baseline, path: &str, old: &Record, new: &Record) -> bool {
+    fn is_in_pause(&self, baseline: &Baseline, path: &str) -> bool {
         let Some(pause) = baseline.pause else { return false };
+        self.now >= pause.from
+            && (self.now <= pause.until
+                || self.last_change(path).is_some_and(|at| at <= pause.until))
+    }
+
+    /// Of the file and of each link on the way to it; for one that is gone, of its directory.
+    fn last_change(&self, path: &str) -> Option<Timestamp> {
         let changed = |path: &str| {
-            let meta = self.root.metadata(path).ok()?;
+            let meta = self.root.link_metadata(path).ok()?;
             Timestamp::new(meta.ctime(), meta.ctime_nsec() as i32).ok()
         };
-        let directory = || steps(path).find_map(|(directory, _)| changed(directory));
-        let last_change = || match changed(path) {
-            Some(at) if old.outside.link == new.outside.link => Some(at),
-            at => at.max(directory()),
-        };
-        self.now >= pause.from
-            && (self.now <= pause.until || last_change().is_some_and(|at| at <= pause.until))
+        let Resolved { path: end, links } = self.root.resolve(path).ok()?;
+        let own = changed(&end).or_else(|| steps(&end).find_map(|(above, _)| changed(above)));
+        links.iter().filter_map(|link| changed(link)).chain(own).max()
     }
 
     /// Brings the rest of the baseline up to date, once every file has been judged by the old one.

@@ -49,6 +49,18 @@ pub fn note_directories(root: &Root, scope: &Scope, state: &mut State, afresh: b
     }
 }
 
+/// A directory of the baseline that a failed probe did not get to, with the reason.
+pub fn lost_directories(baseline: &Baseline, scope: &Scope) -> Option<(String, String)> {
+    let probe = scope.failed_probes.first()?;
+    let is_lost =
+        |path: &&String| !scope.directories.contains_key(*path) && !scope.ignore.cover(path);
+    let path = baseline.directories.keys().find(is_lost)?;
+    Some((
+        path.clone(),
+        format!("the {probe} probe failed, so a new file in {path} would not be seen"),
+    ))
+}
+
 /// Stops watching a file. If it is there, it is not new when it is watched again.
 pub fn forget(state: &mut State, path: &str) {
     let baseline = state.amend();

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::record::{Digester, FILE, Line, NOTHING, Record};
+use super::record::{Digester, FILE, Line, Record};
 use crate::{
     facts::drift::{Change, Drifted, Kind},
     syntax::Format,
@@ -13,20 +13,12 @@ const MOST_CHANGES: usize = 200;
 
 pub fn between(digester: &Digester, path: &str, old: &Record, new: &Record) -> Option<Drifted> {
     let (before, after) = (&old.outside, &new.outside);
-    let is_void = |record: &Record| record.outside.is == NOTHING && record.outside.link.is_none();
-    let kind = match (is_void(old), is_void(new)) {
+    let kind = match (old.is_void(), new.is_void()) {
         (true, false) => Kind::Added,
-        (false, true) => {
-            return Some(Drifted {
-                path: path.into(),
-                kind: Kind::Removed,
-                changes: Vec::new(),
-                more: 0,
-            });
-        }
+        (false, true) => return Some(Drifted::new(path, Kind::Removed)),
         _ => Kind::Changed,
     };
-    let mut file = Drifted { path: path.into(), kind, changes: Vec::new(), more: 0 };
+    let mut file = Drifted::new(path, kind);
     if before.is != after.is && !(kind == Kind::Added && after.is == FILE) {
         file.about("(type)", Some(&before.is), Some(&after.is));
     }

@@ -3,17 +3,18 @@
 use ring::digest::{SHA256, digest};
 
 use crate::{
-    facts::{Facts, drift::Kind},
+    facts::{Facts, Topic, drift::Kind},
     platform::{self, Join},
     root::{ReadError, Root, Watch},
     syntax::Format,
 };
 
-/// What the probes know of the node's membership of a cluster.
+/// What the probes know of the node's membership of a cluster, and which of them failed.
 #[derive(Clone, Default)]
 pub struct Membership {
     certified: bool,
     kubeconfig: Option<String>,
+    pub failed_probes: Vec<&'static str>,
 }
 
 impl Membership {
@@ -22,6 +23,10 @@ impl Membership {
         Self {
             certified: kubelet.and_then(|k| k.certified_name.known()).is_some_and(Option::is_some),
             kubeconfig: kubelet.and_then(|kubelet| kubelet.kubeconfig.clone()),
+            failed_probes: Topic::of_files()
+                .filter(|topic| facts.probes.get(topic).is_some_and(|run| !run.success))
+                .map(Topic::name)
+                .collect(),
         }
     }
 }
@@ -30,6 +35,8 @@ impl Membership {
 pub struct Lifecycle {
     /// Derived from the machine ID, which is not to be shown.
     pub machine: String,
+    /// False while the ID is empty, as it is for a moment when a tool writes it anew.
+    pub has_id: bool,
     pub boot: Option<String>,
     pub joined: bool,
     kubeconfig: Option<String>,
@@ -37,12 +44,14 @@ pub struct Lifecycle {
 
 impl Lifecycle {
     pub fn read(root: &Root, membership: Membership) -> Result<Self, ReadError> {
-        let Membership { certified, kubeconfig } = membership;
+        let Membership { certified, kubeconfig, .. } = membership;
         let read = |path| {
             let file = root.read_optional(path, Watch::No)?;
             Ok::<_, ReadError>(file.map(|file| file.text().trim().to_owned()))
         };
-        let id = format!("nodevet {}", read("/etc/machine-id")?.unwrap_or_default());
+        let written = read("/etc/machine-id")?.unwrap_or_default();
+        let (id, has_id) =
+            (format!("nodevet {written}"), !matches!(&*written, "" | "uninitialized"));
         // In a container, a sandboxed service and a shell can see different boot IDs.
         let start_time =
             |stat: String| Some(stat.rsplit_once(") ")?.1.split(' ').nth(19)?.to_owned());
@@ -53,6 +62,7 @@ impl Lifecycle {
         let has_credentials = |path: &String| root.metadata(path).is_ok_and(|meta| meta.len() > 0);
         Ok(Self {
             machine: hex::encode(&digest(&SHA256, id.as_bytes()).as_ref()[..16]),
+            has_id,
             boot: boot.ok().flatten(),
             joined: certified || kubeconfig.as_ref().is_some_and(has_credentials),
             kubeconfig,

@@ -64,6 +64,7 @@ struct Cache {
     last: Option<Arc<LastRun>>,
     /// A state that could not be saved.
     unsaved: Option<Arc<Snapshot>>,
+    kept: Option<Arc<std::fs::File>>,
     changes_total: u64,
 }
 
@@ -160,7 +161,8 @@ impl Cache {
         sources: Sources,
         now: Timestamp,
     ) -> Result<Drift, Gap> {
-        let session = Session::open(root, config, membership, now)?;
+        let mut session = Session::open(root, config, membership, now)?;
+        session.kept.clone_from(&self.kept);
         let store = Store { root, directory: &config.state_dir };
         root.watch(&store.baseline_path(), Watch::Wake);
         let (scope, node) = (session.scope.clone(), session.node.clone());
@@ -174,6 +176,16 @@ impl Cache {
         }
         self.last = None;
         let applied = session.apply(&Action::Record, self.unsaved.as_deref())?;
+        match &applied.source {
+            BaselineSource::Restored if applied.unsaved.is_none() => {
+                tracing::warn!("the baseline was deleted, and has been written again as it was");
+            }
+            BaselineSource::Replaced(why) => {
+                tracing::warn!("started a new baseline, and kept baseline.json.old: {why}");
+            }
+            _ => {}
+        }
+        self.kept = store.hold().map(Arc::new).or(self.kept.take());
         let digests = inputs.sources.digests(root, &applied.files);
         let drift = Drift { digests, unsaved: applied.unsaved, ..applied.compared.drift };
         self.changes_total += drift.changes_total;

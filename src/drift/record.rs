@@ -1,12 +1,16 @@
 //! One file at one moment, in a form that is safe to store.
 
-use std::os::unix::fs::MetadataExt;
+use std::{
+    fs,
+    io::{self, BufRead, BufReader, Read},
+    os::unix::fs::MetadataExt,
+};
 
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    root::{Cause, ReadError, Root},
+    root::{Cause, File, ReadError, Root},
     settings,
     syntax::Format,
 };
@@ -25,9 +29,31 @@ impl Digester {
             context.update(&(part.as_ref().len() as u64).to_le_bytes());
             context.update(part.as_ref());
         }
+        Self::finish(context)
+    }
+
+    /// As `digest([path, content])`, without the content in memory.
+    fn digest_file(&self, path: &str, file: fs::File, length: u64) -> io::Result<String> {
+        let mut context = hmac::Context::with_key(&self.0);
+        for part in [&(path.len() as u64).to_le_bytes(), path.as_bytes(), &length.to_le_bytes()] {
+            context.update(part);
+        }
+        let mut file = BufReader::with_capacity(1 << 16, file.take(length));
+        while let chunk @ [_, ..] = file.fill_buf()? {
+            let length = chunk.len();
+            context.update(chunk);
+            file.consume(length);
+        }
+        Ok(Self::finish(context))
+    }
+
+    fn finish(context: hmac::Context) -> String {
         format!("#{}", hex::encode(&context.sign().as_ref()[..12]))
     }
 }
+
+/// A file that is too large to parse is watched by its digest, up to this size.
+const LARGEST: u64 = 512 << 20;
 
 pub const FILE: &str = "a file";
 pub const NOTHING: &str = "nothing";
@@ -113,22 +139,32 @@ impl Reading {
         path: &str,
         format: Format,
     ) -> Result<Self, ReadError> {
-        let (is, file) = match root.read(path, format) {
-            Ok(file) => (FILE, Some(file)),
-            Err(ReadError { cause: Cause::Absent, .. }) => (NOTHING, None),
-            Err(ReadError { cause: Cause::NotAFile(what), .. }) => (what.as_str(), None),
-            Err(error) => return Err(error),
-        };
         // Each renewal of a certificate points its link at a new file.
-        let link = if format == Format::Certificate { None } else { root.link_target(path)? };
+        let written = if format == Format::Certificate { None } else { root.link_target(path)? };
+        let link =
+            written.clone().map(|written| root.resolve(path).map_or(written, |end| end.path));
+        // What the kernel shows, as at the end of /etc/mtab, changes by itself.
+        if link.as_ref().is_some_and(|end| end.starts_with("/proc/")) {
+            let outside = Outside { is: FILE.into(), link: written, ..Outside::default() };
+            return Ok(Self { outside, format, bytes: None });
+        }
+        let (is, content, bytes) = match root.read(path, format) {
+            Ok(File { meta, bytes, .. }) => {
+                (FILE, Some((meta, digester.digest([path.as_bytes(), &bytes]))), Some(bytes))
+            }
+            Err(ReadError { cause: Cause::Absent, .. }) => (NOTHING, None, None),
+            Err(ReadError { cause: Cause::NotAFile(what), .. }) => (what.as_str(), None, None),
+            Err(error) => (FILE, Some(large(root, digester, path).ok_or(error)?), None),
+        };
+        let (meta, digest) = content.unzip();
         let outside = Outside {
             is: is.to_owned(),
-            link: link.map(|written| root.resolve(path).map_or(written, |end| end.path)),
-            mode: file.as_ref().map(|file| format!("{:04o}", file.mode())),
-            owner: file.as_ref().map(|file| format!("{}:{}", file.meta.uid(), file.meta.gid())),
-            bytes: file.as_ref().map(|file| digester.digest([path.as_bytes(), &file.bytes])),
+            link,
+            mode: meta.as_ref().map(|meta| format!("{:04o}", meta.mode() & 0o7777)),
+            owner: meta.as_ref().map(|meta| format!("{}:{}", meta.uid(), meta.gid())),
+            bytes: digest,
         };
-        Ok(Self { outside, format, bytes: file.map(|file| file.bytes) })
+        Ok(Self { outside, format, bytes })
     }
 
     pub fn parse(self, digester: &Digester, path: &str) -> Record {
@@ -143,6 +179,14 @@ impl Reading {
         };
         Record { format, outside, settings, error, generated }
     }
+}
+
+fn large(root: &Root, digester: &Digester, path: &str) -> Option<(fs::Metadata, String)> {
+    let digest = |file, meta: fs::Metadata| match meta.len() {
+        length @ 1..=LARGEST => Ok(Some((meta, digester.digest_file(path, file, length)?))),
+        _ => Ok(None),
+    };
+    root.with_file(path, digest).ok()?
 }
 
 fn lines(
@@ -181,6 +225,11 @@ impl Record {
     pub fn nothing(format: Format) -> Self {
         let outside = Outside { is: NOTHING.into(), ..Outside::default() };
         Self { format, outside, settings: None, error: None, generated: false }
+    }
+
+    /// Not even a link is there.
+    pub fn is_void(&self) -> bool {
+        self.outside.is == NOTHING && self.outside.link.is_none()
     }
 
     /// Equal for two records with no difference between them.

@@ -9,7 +9,7 @@ use crate::{
     config::Config,
     root::{Root, Watch},
     settings::guess,
-    syntax::Format,
+    syntax::{Format, secret::scrub_text},
 };
 
 /// Files and directories that `drift.extra_paths` may lead through.
@@ -26,8 +26,10 @@ pub struct Scope {
     pub extra: Globs,
     /// `drift.ignore`, and our own state.
     pub ignore: Globs,
-    /// Why a pattern could not be followed to its end.
+    /// Why a pattern could not be followed to its end, or a directory be listed.
     pub unread: BTreeMap<String, String>,
+    /// The probes that came to no result, and so may not have named all their files.
+    pub failed_probes: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +72,11 @@ pub fn is_in_memory(path: &str) -> bool {
 }
 
 impl Scope {
+    /// Whether a file that it lacks is one that nothing names.
+    pub fn is_whole(&self) -> bool {
+        self.failed_probes.is_empty() && self.unread.is_empty()
+    }
+
     pub fn new(root: &Root, config: &Config) -> Self {
         let seen = root.seen();
         let named = config.expect.iter().filter_map(|rule| rule.file()).map(Pattern::escape);
@@ -91,11 +98,18 @@ impl Scope {
             // Profiles and units in /run come and go with links, pods and boots.
             let fleeting = is_in_memory(&path) && format != Format::ResolvConf;
             let counts = !fleeting || scope.extra.cover(&path);
-            if counts && !scope.ignore.cover(&path) {
+            // A path that a slip has joined to a secret leads nowhere, and must not be stored.
+            let is_slip = || scrub_text(&path) != path && root.exists(&path) != Ok(true);
+            if counts && !scope.ignore.cover(&path) && !is_slip() {
                 scope.files.insert(path, format);
             }
         }
-        let listed = seen.directories.into_iter().filter(|(path, _)| !is_in_memory(path));
+        let counts = |path: &String| !is_in_memory(path) && scrub_text(path) == **path;
+        let is_watched = |path: &String| counts(path) && !scope.ignore.cover(path);
+        let unlisted =
+            Vec::from_iter(seen.unlisted.into_iter().filter(|(path, _)| is_watched(path)));
+        scope.unread.extend(unlisted);
+        let listed = seen.directories.into_iter().filter(|(path, _)| counts(path));
         scope.directories =
             listed.map(|(path, suffix)| (path.trim_end_matches('/').to_owned(), suffix)).collect();
         scope

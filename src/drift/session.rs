@@ -1,6 +1,6 @@
 //! One use of the state: load it, compare, and perhaps save it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, fs, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -8,7 +8,7 @@ use super::{
     compare::{Compared, Comparison, is_within},
     lifecycle::{Lifecycle, Membership},
     scope::Scope,
-    state::{EventKind, Pause, State, Unsaved},
+    state::{Baseline, EventKind, Pause, State, Unsaved},
     store::{BaselineError, Store, Writer},
 };
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
 /// How often to start over because another process has saved first.
 const ATTEMPTS: usize = 20;
 const TO_START: &str = "the daemon starts one, and so does `nodevet drift accept`";
+const WAY_OUT: &str = "restore it, or start a new one with `nodevet drift accept`";
 
 pub enum Action {
     /// Writes nothing.
@@ -37,6 +38,8 @@ pub struct Session<'a> {
     pub scope: Scope,
     pub node: Lifecycle,
     now: Timestamp,
+    /// The baseline as the daemon last had it open, which outlasts a deletion.
+    pub kept: Option<Arc<fs::File>>,
 }
 
 /// A state, and the stamp of the stored baseline that it grew from.
@@ -61,6 +64,8 @@ pub enum BaselineSource {
     Started,
     /// With what was wrong with the old baseline.
     Replaced(String),
+    /// It had been deleted, and the daemon still had it.
+    Restored,
 }
 
 impl<'a> Session<'a> {
@@ -71,17 +76,14 @@ impl<'a> Session<'a> {
         now: Timestamp,
     ) -> Result<Self, Gap> {
         let store = Store { root, directory: &config.state_dir };
-        Ok(Self {
-            store,
-            scope: Scope::new(root, config),
-            node: Lifecycle::read(root, membership)?,
-            now,
-        })
+        let failed_probes = membership.failed_probes.clone();
+        let scope = Scope { failed_probes, ..Scope::new(root, config) };
+        Ok(Self { store, scope, node: Lifecycle::read(root, membership)?, now, kept: None })
     }
 
     /// `unsaved` is a state that could not be saved. It counts while the stored one is unchanged.
     pub fn apply(&self, action: &Action, unsaved: Option<&Snapshot>) -> Result<Applied, Gap> {
-        let Self { store, scope, node, now } = self;
+        let Self { store, scope, node, now, .. } = self;
         let accept = if let Action::Accept(paths) = action { paths.as_slice() } else { &[] };
         for _ in 0..ATTEMPTS {
             let mut read = store.stamp();
@@ -112,10 +114,10 @@ impl<'a> Session<'a> {
             }
             let writer = match (action, &source) {
                 (Action::Look, _) => None,
+                (_, BaselineSource::Replaced(_)) => Some(Writer::Replacing),
                 (Action::Record, _) => {
                     (state.unsaved != Unsaved::default()).then_some(Writer::Daemon)
                 }
-                (_, BaselineSource::Replaced(_)) => Some(Writer::Replacing),
                 _ => Some(Writer::Command),
             };
             let saved = writer.map_or(Ok(true), |writer| store.save(&mut state, &mut read, writer));
@@ -135,26 +137,38 @@ impl<'a> Session<'a> {
     fn load(&self, action: &Action, accept: &[String]) -> Result<(State, BaselineSource), Gap> {
         let Self { store, node, now, .. } = self;
         let history = || store.history(&node.machine);
+        let stored = |baseline: Baseline, source| {
+            let unsaved = Unsaved { baseline: source == BaselineSource::Restored, history: false };
+            Ok((State { history: store.history(&baseline.machine), baseline, unsaved }, source))
+        };
         let source = match (store.baseline(), action) {
-            (Ok(Some(baseline)), _) if baseline.machine == node.machine => {
-                let state = State { baseline, history: history(), unsaved: Unsaved::default() };
-                return Ok((state, BaselineSource::Stored));
-            }
-            (Ok(None), Action::Look) => {
-                return Err(Gap::skip(format!("there is no baseline yet; {TO_START}")));
+            (Ok(Some(baseline)), _) if baseline.machine == node.machine || !node.has_id => {
+                return stored(baseline, BaselineSource::Stored);
             }
             (Ok(Some(_)), Action::Look) => {
                 return Err(Gap::skip(format!(
                     "the baseline is another machine's, and this one has none; {TO_START}"
                 )));
             }
-            (Ok(_), _) => BaselineSource::Started,
+            (Ok(Some(_)), _) => BaselineSource::Replaced("it has another machine's ID".into()),
+            (Ok(None), _) => match self.kept.as_deref().and_then(|file| store.reread(file)) {
+                Some(baseline) => return stored(baseline, BaselineSource::Restored),
+                None if accept != [""] && !history().events.is_empty() => {
+                    let path = store.baseline_path();
+                    return Err(Gap::unknown(format!(
+                        "the baseline {path} was deleted; {WAY_OUT}"
+                    )));
+                }
+                None if matches!(action, Action::Look) => {
+                    return Err(Gap::skip(format!("there is no baseline yet; {TO_START}")));
+                }
+                None => BaselineSource::Started,
+            },
             (Err(BaselineError::Unusable(why)), _) if accept == [""] => {
                 BaselineSource::Replaced(why)
             }
             (Err(BaselineError::Unusable(why)), _) => {
-                let way_out = "restore it, or start a new one with `nodevet drift accept`";
-                return Err(Gap::unknown(format!("{why}; {way_out}")));
+                return Err(Gap::unknown(format!("{why}; {WAY_OUT}")));
             }
             (Err(BaselineError::Unread(why)), _) => return Err(Gap::unknown(why)),
         };

@@ -6,7 +6,7 @@
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown},
+    os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, fchown},
     path::Path,
     time::{Duration, Instant, SystemTime},
 };
@@ -40,7 +40,7 @@ pub enum BaselineError {
 pub enum Writer {
     Daemon,
     Command,
-    /// A command that first sets an unusable baseline aside.
+    /// One that first sets aside a baseline that is unusable, or another machine's.
     Replacing,
 }
 
@@ -71,11 +71,8 @@ impl Store<'_> {
             }
             Err(error) => return Err(BaselineError::Unread(error.to_string())),
         };
-        let whole = serde_json::from_slice::<Baseline>(&bytes).ok();
-        if let Some(baseline) =
-            whole.filter(|b| (1..=VERSION).contains(&b.version) && b.key.len() == 64)
-        {
-            return Ok(Some(Baseline { version: VERSION, ..baseline }));
+        if let Some(baseline) = parse(&bytes) {
+            return Ok(Some(baseline));
         }
         Err(BaselineError::Unusable(match serde_json::from_slice(&bytes) {
             Ok(Versioned { version }) if version > VERSION.into() => {
@@ -83,6 +80,19 @@ impl Store<'_> {
             }
             _ => format!("the baseline {path} is damaged"),
         }))
+    }
+
+    /// An open file keeps its content when its name is deleted, and takes no memory.
+    pub fn hold(&self) -> Option<File> {
+        self.root.with_file(&self.baseline_path(), |file, _| Ok(file)).ok()
+    }
+
+    pub fn reread(&self, held: &File) -> Option<Baseline> {
+        let read = || {
+            let mut bytes = vec![0; (held.metadata()?.len() as usize).min(LARGEST)];
+            held.read_exact_at(&mut bytes, 0).map(|()| bytes)
+        };
+        parse(&stall::guard(&self.baseline_path(), read).ok()?)
     }
 
     /// A history that is missing, damaged or another machine's starts anew: nothing rests on it.
@@ -132,6 +142,12 @@ impl Store<'_> {
         let outcome = stall::guard(&format!("a write to {name}"), write);
         outcome.map_err(|error| anyhow!("cannot write to {name}: {error}"))
     }
+}
+
+fn parse(bytes: &[u8]) -> Option<Baseline> {
+    let baseline = serde_json::from_slice::<Baseline>(bytes).ok()?;
+    let is_usable = (1..=VERSION).contains(&baseline.version) && baseline.key.len() == 64;
+    is_usable.then_some(Baseline { version: VERSION, ..baseline })
 }
 
 /// The lock lasts as long as the file, and so never outlives a process.

@@ -117,7 +117,8 @@ fn a_container_boots_when_its_first_process_starts() {
     let mut rig = Rig::new();
     rig.put("/run/systemd/container", "lxc").put("/proc/1/stat", &stat(100));
     rig.finds(0, &[]);
-    rig.put("/proc/1/stat", &stat(200)).resolver("192.0.2.2");
+    let now = nix::time::clock_gettime(nix::time::ClockId::CLOCK_BOOTTIME).unwrap();
+    rig.put("/proc/1/stat", &stat(Duration::from(now).as_secs() * 100)).resolver("192.0.2.2");
     rig.finds(1, &[]);
     rig.finds(5, &[]);
     rig.put(BOOT_ID, "two").resolver("192.0.2.3");
@@ -253,4 +254,67 @@ fn a_slow_comparison_is_not_doubled_and_its_result_counts() {
     let (cache, _hung) = tracker.begin(false).unwrap();
     assert_eq!(cache.changes_total, 7);
     assert_eq!(tracker.begin(true).unwrap().0.changes_total, 7);
+}
+
+#[test]
+fn the_grace_after_a_boot_counts_from_the_boot() {
+    let mut rig = Rig::new();
+    rig.finds(0, &[]);
+    rig.put(BOOT_ID, "two").put("/proc/uptime", "86400.0 1.0").resolver("192.0.2.99");
+    rig.finds(0, &[RESOLV]);
+}
+
+#[test]
+fn an_empty_machine_id_and_a_deleted_baseline_lose_nothing() {
+    let mut rig = Rig::new();
+    rig.put("/etc/machine-id", "one");
+    rig.finds(0, &[]);
+    rig.put(HOSTS, "192.0.2.5 a\n").put("/etc/machine-id", "");
+    rig.finds(1, &[HOSTS]);
+    fs::remove_dir_all(rig.put("/etc/machine-id", "one").path("/var/lib/nodevet")).unwrap();
+    rig.finds(1, &[HOSTS]);
+    assert!(rig.path(BASELINE).exists());
+    rig.put("/etc/machine-id", "two");
+    rig.finds(1, &[]);
+    assert!(rig.path(&format!("{BASELINE}.old")).exists());
+}
+
+#[test]
+fn a_drifted_file_that_cannot_be_read_still_counts() {
+    let mut rig = Rig::new();
+    rig.finds(0, &[]);
+    rig.put(HOSTS, "192.0.2.5 a\n");
+    rig.finds(1, &[HOSTS]);
+    fs::File::create(rig.path(HOSTS)).unwrap().set_len(1 << 30).unwrap();
+    let drift = rig.after(1);
+    assert_eq!((drift.drifted_files, drift.unread.len()), (1, 1));
+}
+
+#[test]
+fn a_link_that_is_flipped_after_a_pause_is_drift() {
+    let mut rig = Rig::new();
+    rig.reads.push(("/etc/current/a", Format::Ini));
+    rig.put("/etc/one/a", "a=1").put("/etc/two/a", "a=2");
+    let flip = |rig: &Rig, to| {
+        fs::remove_file(rig.path("/etc/current")).ok();
+        std::os::unix::fs::symlink(to, rig.path("/etc/current")).unwrap();
+    };
+    flip(&rig, "one");
+    rig.finds(0, &[]);
+    let root = Root::copy(rig.dir.path());
+    root.watch("/etc/current/a", Format::Ini);
+    let session = Session::open(&root, &rig.config, Membership::default(), Timestamp::now());
+    session.unwrap().apply(&Action::Pause(Duration::from_millis(20)), None).unwrap();
+    std::thread::sleep(Duration::from_millis(60));
+    flip(&rig, "two");
+    rig.finds(1, &["/etc/current/a"]);
+}
+
+#[test]
+fn a_missing_file_that_nothing_names_is_forgotten() {
+    let mut rig = Rig::new();
+    rig.finds(0, &[]);
+    rig.reads.retain(|(path, _)| *path != ARGS);
+    rig.finds(1, &[]);
+    assert!(!fs::read_to_string(rig.path(BASELINE)).unwrap().contains(ARGS));
 }

@@ -83,6 +83,8 @@ pub struct Keys {
     pub mistyped: Vec<SyntaxError>,
     /// Keys and sections that the in-tree OpenStack provider does not know.
     pub foreign: Vec<SyntaxError>,
+    /// The file holds nothing at all.
+    pub is_empty: bool,
 }
 
 impl Keys {
@@ -119,6 +121,7 @@ pub enum Flaw {
     CutByComment,
     SingleQuotes,
     NotAUrl,
+    NotAGuid,
     NoSuchFile,
 }
 

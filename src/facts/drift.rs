@@ -8,6 +8,7 @@ use crate::syntax::Origin;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Drift {
+    /// With those that had drifted, and cannot be read now.
     pub drifted_files: usize,
     /// Changes that this process has seen.
     pub changes_total: u64,
@@ -44,6 +45,9 @@ pub struct Drifted {
     pub changes: Vec<Change>,
     /// How many further changes are not listed.
     pub more: usize,
+    /// When the file last changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +73,10 @@ pub struct Change {
 }
 
 impl Drifted {
+    pub fn new(path: &str, kind: Kind) -> Self {
+        Self { path: path.into(), kind, changes: Vec::new(), more: 0, time: None }
+    }
+
     /// Such as `/etc/hosts changed`.
     pub fn heading(&self) -> String {
         let verb = match self.kind {

@@ -173,7 +173,7 @@ impl Topic {
             Runtime | Cloud | NodeGroup => (Files, &[Kubelet]),
             Dns | Ptr => (Network, &[Host, Kubelet]),
             Instance => (Network, &[Cloud]),
-            Cluster => (Network, &[Kubelet]),
+            Cluster => (Network, &[Proxy]),
             Placement => (Network, &[ControlPlane]),
             Storage => (Network, &[]),
             RuntimeConfig => (Files, &[Runtime]),

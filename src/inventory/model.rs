@@ -60,8 +60,14 @@ pub struct Host {
 }
 
 impl Host {
-    /// The value as it is written, which may be a template or null.
+    /// The value as it is written, which may be a template or null; or that of the variable that it
+    /// only names.
     pub fn raw(&self, key: &str) -> Option<&Value> {
+        let named = |value: &&Value| self.written(value::alias(value)?);
+        std::iter::successors(self.written(key), named).take(MAX_DEPTH).last()
+    }
+
+    fn written(&self, key: &str) -> Option<&Value> {
         match &self.merged {
             Some(merged) => merged.get(key),
             None => self.own.get(key).or_else(|| self.groups.iter().find_map(|g| g.vars.get(key))),

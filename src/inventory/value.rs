@@ -1,10 +1,11 @@
 //! Variables' values, as the installer takes them.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
+use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
-use crate::syntax::secret;
+use crate::syntax::{envfile::is_variable_name, secret};
 
 /// The variable of this name is a template or is vaulted, so only a playbook run knows its value.
 #[derive(Clone)]
@@ -39,11 +40,33 @@ pub fn is_true(value: &Value) -> bool {
     matches!(&*text(value).to_ascii_lowercase(), "true" | "yes" | "on" | "1")
 }
 
-/// A list or a map. In an INI file, JSON that is not also Python (it says `true`) stays a string
-/// until a playbook uses it.
+/// A list or a map. One that is written as a string, in JSON or in Python, stays a string until a
+/// playbook uses it.
 pub fn structure(value: &Value) -> Cow<'_, Value> {
-    let parsed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let parsed = value.as_str().and_then(|text| {
+        serde_json::from_str(text).or_else(|_| serde_json::from_str(&python_as_json(text))).ok()
+    });
     parsed.map_or(Cow::Borrowed(value), Cow::Owned)
+}
+
+fn python_as_json(text: &str) -> Cow<'_, str> {
+    static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|u?'((?:[^'\\]|\\.)*)'|True|False|None|,\s*([\]}])"#)
+            .expect("valid")
+    });
+    TOKENS.replace_all(text, |token: &Captures| match (token.get(1), token.get(2), &token[0]) {
+        (Some(string), ..) => Value::from(string.as_str().replace("\\'", "'")).to_string(),
+        (_, Some(bracket), _) => bracket.as_str().into(),
+        (.., "None") => "null".into(),
+        (.., word @ ("True" | "False")) => word.to_lowercase(),
+        (.., string) => string.into(),
+    })
+}
+
+/// The variable that a value only names, as `{{ other }}` does.
+pub fn alias(value: &Value) -> Option<&str> {
+    let name = value.as_str()?.trim().strip_prefix("{{")?.strip_suffix("}}")?.trim();
+    (is_variable_name(name) && !secret::is_secret_name(name)).then_some(name)
 }
 
 /// A harmless variable's value, for a message. In a `:vars` section a value runs to the end of

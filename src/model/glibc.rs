@@ -33,6 +33,8 @@ pub struct ResolverFile {
     /// glibc passes over the domains after this many, and then keeps only `OLD_SEARCH_LENGTH`.
     pub search_limit: Option<usize>,
     pub ndots: usize,
+    /// `options use-vc`
+    pub uses_tcp: bool,
     pub ignored: Vec<IgnoredLine>,
 }
 

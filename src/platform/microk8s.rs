@@ -64,6 +64,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: false,
         refuses_loopback_alias: false,
         needs_network_manager: false,
+        needs_search_domain: None,
         prepares_kernel: true,
     },
     cloud: Cloud {

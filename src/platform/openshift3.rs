@@ -30,6 +30,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: true,
         refuses_loopback_alias: true,
         needs_network_manager: true,
+        needs_search_domain: Some("cluster.local"),
         prepares_kernel: false,
     },
     cloud: Cloud {

@@ -34,6 +34,7 @@ pub const PLATFORM: Platform = Platform {
         name_must_resolve: false,
         refuses_loopback_alias: false,
         needs_network_manager: true,
+        needs_search_domain: None,
         prepares_kernel: false,
     },
     cloud: Cloud {

@@ -139,6 +139,8 @@ pub struct Network {
     /// Its installer refuses `127.0.1.1` for the node's name.
     pub refuses_loopback_alias: bool,
     pub needs_network_manager: bool,
+    /// A domain that the node's own search list must have, for the cluster's Services.
+    pub needs_search_domain: Option<&'static str>,
     /// Each start loads `br_netfilter`, and turns on that and forwarding.
     pub prepares_kernel: bool,
 }

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
+use super::pulse::Pulse;
 use crate::{
     config::Config,
     model::{Gap, Version},
@@ -20,9 +21,25 @@ pub struct Context {
     /// Another run will follow, so a retry can wait for it.
     pub daemon: bool,
     pub started: Instant,
+    pub pulse: Pulse,
 }
 
 impl Context {
+    /// For a daemon's run that starts now.
+    pub fn new(root: Root, config: Arc<Config>) -> Self {
+        let (started, pulse) = (Instant::now(), Pulse::default());
+        Self { root, config, kubelet_version: None, daemon: true, started, pulse }
+    }
+
+    /// Whether silence since `asked` is the other side's. It is not if nodevet asked late, or was
+    /// kept from its CPU, as the other side may have been too.
+    pub fn require_fair_wait(&self, asked: Instant, whom: &str) -> Result<(), Gap> {
+        let is_fair = self.pulse.longest_pause() < self.share(10)
+            && asked + self.share(20) <= self.network_deadline();
+        let why = || format!("nodevet was held up, and could not wait long enough for {whom}");
+        if is_fair { Ok(()) } else { Err(Gap::unknown(why())) }
+    }
+
     pub fn share(&self, percent: u32) -> Duration {
         self.config.timeout * percent / 100
     }
@@ -63,5 +80,20 @@ impl Context {
     ) -> Result<T, Gap> {
         let root = self.root.clone();
         stall::blocking(what, deadline, move || work(&root)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_deadline_that_nodevet_missed_is_unknown() {
+        let config = Config { timeout: Duration::from_secs(1), ..Config::default() };
+        let context = Context::new(Root::copy("/nonexistent".as_ref()), Arc::new(config));
+        assert!(context.require_fair_wait(context.started, "it").is_ok());
+        assert!(context.require_fair_wait(context.started + context.share(60), "it").is_err());
+        std::thread::sleep(Duration::from_millis(250));
+        assert!(context.require_fair_wait(context.started, "it").is_err());
     }
 }

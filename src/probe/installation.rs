@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{kubelet::process, os, systemd::units::Units};
+use super::{kubelet::process, os, procfs, systemd::units::Units};
 use crate::{
     facts::{
         Facts,
@@ -138,8 +138,9 @@ impl Signs<'_> {
             let unread_kubelet = self.other_sign()?;
             return Ok(Installation { unread_kubelet, ..Installation::of(platform) });
         }
-        let running =
-            process.and_then(|process| Some((process::unit_of(root, process.pid)?, process.pid)));
+        let running = process.and_then(|process| {
+            Some((procfs::unit_of(root, &process.pid.to_string())?, process.pid))
+        });
         let proof = platform
             .join
             .proof

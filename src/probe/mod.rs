@@ -35,6 +35,7 @@ mod os;
 pub mod pace;
 mod procfs;
 mod proxy;
+mod pulse;
 mod run;
 mod runtime;
 mod runtime_config;
@@ -54,6 +55,7 @@ pub use http::mock;
 pub use http::{Stream, cryptography};
 #[cfg(feature = "fuzz")]
 pub use kubelet::binary;
+pub use procfs::uptime;
 pub use run::measure;
 
 use crate::{
@@ -75,6 +77,14 @@ pub struct Caches {
 
 /// Runs the probes of these topics, and of those that they build on.
 pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
+    tokio::select! {
+        biased;
+        never = context.pulse.keep() => match never {},
+        facts = run_all(context, topics, memory) => facts,
+    }
+}
+
+async fn run_all(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
     use Topic::*;
     let topics = &Topic::with_inputs(topics.iter().copied());
     stall::set_limit(context.share(20));
@@ -86,7 +96,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
         Facts { live: context.root.is_live(), now, ..Facts::default() },
     );
     let Caches { kubelet, instance, runtime_config, cri, api, cluster, bus } = memory;
-    let cluster::Answers { node, placement, storage } = cluster;
+    let cluster::Answers { node, kept, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
         run.files(Platform, |f| &mut f.installation, "the platform's files", installation::read),
@@ -104,7 +114,7 @@ pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Ca
             |f| &mut f.instance,
             async |c, f| cloud::instance(c, f, instance).await
         ),
-        run.probe(Cluster, |f| &mut f.cluster, async |c, f| cluster::probe(c, f, node).await),
+        run.probe(Cluster, |f| &mut f.cluster, async |c, f| cluster::probe(c, f, node, kept).await),
         run.probe(
             Placement,
             |f| &mut f.placement,

@@ -11,7 +11,7 @@ use crate::{
 /// The fields of `os-release`.
 pub fn release(root: &Root) -> Result<BTreeMap<String, String>, Gap> {
     for path in ["/etc/os-release", "/usr/lib/os-release"] {
-        match root.read(path, Watch::No) {
+        match root.read_small(path) {
             Ok(file) => {
                 let text = file.text();
                 let fields = shell::parse(&text).into_iter();

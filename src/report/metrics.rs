@@ -63,6 +63,11 @@ const DRIFT_CHANGES: Family =
     counter("nodevet_drift_changes_total", "Changes to watched files since the daemon started.");
 const POLLING: Family =
     gauge("nodevet_watch_polling", &[], "1 while inotify is exhausted and files are polled.");
+const RELOAD: Family = gauge(
+    "nodevet_config_reload_success",
+    &[],
+    "0 while the last reload was refused, and the config before it is in force; else 1.",
+);
 const NODE_INFO: Family = gauge(
     "nodevet_node_info",
     &["name", "platform", "kubelet_version", "cloud_provider"],
@@ -89,6 +94,7 @@ pub const FAMILIES: &[Family] = &[
     DRIFTED_FILES,
     DRIFT_CHANGES,
     POLLING,
+    RELOAD,
     NODE_INFO,
     CONFIG_INFO,
     BUILD_INFO,
@@ -102,6 +108,7 @@ pub struct Activity {
     pub last_run_seconds: f64,
     pub drift_changes: u64,
     pub polling: bool,
+    pub reload_refused: bool,
 }
 
 pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
@@ -131,13 +138,16 @@ pub fn render(report: &Report, facts: &Facts, activity: &Activity) -> String {
         page.sample(&CERTIFICATE_EXPIRY, &[name], end);
     }
     if let Some(drift) = facts.drift.known() {
-        page.sample(&DRIFTED_FILES, &[], drift.drifted_files);
+        if drift.drifted_files > 0 || drift.unread.is_empty() {
+            page.sample(&DRIFTED_FILES, &[], drift.drifted_files);
+        }
         for (kind, digest) in &drift.digests {
             page.sample(&CONFIG_INFO, &[kind, digest], 1);
         }
     }
     page.sample(&DRIFT_CHANGES, &[], activity.drift_changes);
     page.sample(&POLLING, &[], u8::from(activity.polling));
+    page.sample(&RELOAD, &[], u8::from(!activity.reload_refused));
     if activity.runs > 0 {
         page.sample(&NODE_INFO, &node_labels(facts).each_ref().map(String::as_str), 1);
     }

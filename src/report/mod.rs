@@ -9,12 +9,14 @@ pub mod trace;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use regex_lite::{Captures, Regex};
 use serde::Serialize;
 
 use crate::{
     check::{self, Checked, Finding, Scope, Status},
     config::{Config, Severity},
     facts::{Facts, When},
+    syntax::secret::scrub_text,
 };
 
 /// Serializes as `--format json`.
@@ -152,10 +154,10 @@ fn acts(c: char) -> bool {
         || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Text from the node on one line, with nothing in it that a terminal or a log would act on.
+/// Text from the node on one line, with no secret, and nothing that a terminal or a log would act on.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in scrub_text(text).chars() {
         if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
@@ -174,9 +176,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Pretty JSON, with the characters that `printable` hides written as escapes.
+/// Pretty JSON, scrubbed as `printable` is, with the characters that that hides written as escapes.
 pub fn json(value: &impl Serialize) -> Result<String> {
     let text = serde_json::to_string_pretty(value)?;
+    let text = Regex::new(r#""([^"\\]|\\.)*""#)?.replace_all(&text, |string: &Captures| {
+        let plain: String = serde_json::from_str(&string[0]).unwrap_or_default();
+        serde_json::Value::from(scrub_text(&plain)).to_string()
+    });
     let mut safe = String::with_capacity(text.len() + 1);
     for c in text.chars() {
         if c != '\n' && acts(c) { safe += &format!("\\u{:04x}", c as u32) } else { safe.push(c) }

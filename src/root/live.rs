@@ -1,6 +1,6 @@
 //! What only a running node can be asked: its kernel, its resolver and its sockets.
 
-use std::{fs, io, net::IpAddr, path::PathBuf};
+use std::{fs, io, net::IpAddr, path::PathBuf, sync::Once};
 
 use dns_lookup::{AddrFamily, AddrInfoHints, LookupErrorKind, SockType, getaddrinfo};
 
@@ -11,6 +11,23 @@ use crate::{facts::dns::Answer, model::Gap};
 pub struct Live {
     /// Where the node's `/` is.
     base: PathBuf,
+}
+
+/// glibc loads a name service module under a lock that every thread needs in order to start, and the
+/// process in order to end. So the modules are read first, where a hang holds up only this thread.
+fn read_name_services() {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        let text = fs::read_to_string("/etc/nsswitch.conf").unwrap_or_default();
+        let lines = text.lines().filter_map(|line| line.trim_start().strip_prefix("hosts:"));
+        let multiarch = format!("/lib/{}-linux-gnu", std::env::consts::ARCH);
+        for name in lines.flat_map(str::split_whitespace) {
+            for directory in [&multiarch, "/lib64"] {
+                let module = fs::File::open(format!("{directory}/libnss_{name}.so.2"));
+                module.and_then(|mut module| io::copy(&mut module, &mut io::sink())).ok();
+            }
+        }
+    });
 }
 
 impl Live {
@@ -54,6 +71,7 @@ impl Live {
 
     /// Asks the system resolver, which may never answer.
     pub fn look_up(&self, name: &str, family: Option<AddrFamily>) -> Answer<IpAddr> {
+        read_name_services();
         let (socktype, address) = (SockType::Stream.into(), family.map_or(0, Into::into));
         let hints = AddrInfoHints { socktype, address, ..AddrInfoHints::default() };
         match getaddrinfo(Some(name), None, Some(hints)) {

@@ -2,6 +2,8 @@
 //! bounded, stays inside the root, and is remembered for the watcher and for drift.
 
 mod live;
+mod masks;
+mod names;
 mod read_error;
 pub mod stall;
 mod stamp;
@@ -9,6 +11,7 @@ mod watched;
 
 use std::{
     borrow::Cow,
+    ffi::OsString,
     fs,
     io::{self, Read},
     os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt},
@@ -27,7 +30,7 @@ pub use watched::{Watch, Watched};
 
 use crate::{
     model::Gap,
-    syntax::{Format, Origin},
+    syntax::{Format, Origin, secret::scrub_text},
 };
 
 const PAGE: u64 = 4096;
@@ -153,11 +156,19 @@ impl Root {
     /// Reads a regular file. A link to `/dev/null` reads as empty.
     pub fn read(&self, path: &str, watch: impl Into<Watch>) -> Result<File, ReadError> {
         let watch = watch.into();
+        self.read_up_to(path, watch, size_limit(watch))
+    }
+
+    /// For a file whose parser needs many times its size.
+    pub fn read_small(&self, path: &str) -> Result<File, ReadError> {
+        self.read_up_to(path, Watch::No, MIB)
+    }
+
+    fn read_up_to(&self, path: &str, watch: Watch, limit: u64) -> Result<File, ReadError> {
         self.watch(path, watch);
-        tracing::debug!(?path, "reading");
-        self.access(path, true, |real| {
+        tracing::debug!(path = ?scrub_text(path), "reading");
+        let file = self.access(path, true, |real| {
             let (file, meta) = open_regular(real)?;
-            let limit = size_limit(watch);
             let too_large = || io::Error::other(format!("larger than {} MiB", limit / MIB));
             if meta.len() > limit {
                 return Err(too_large());
@@ -168,7 +179,10 @@ impl Root {
                 return Err(too_large());
             }
             Ok(File { path: path.to_owned(), bytes, meta })
-        })
+        })?;
+        let holds_names = matches!(watch.format(), Some(Format::Hosts | Format::ResolvConf));
+        let file = if holds_names { names::scrubbed(file) } else { file };
+        if self.evidence == Evidence::Partial { masks::settle(file) } else { Ok(file) }
     }
 
     /// Reads a file that the node can do without.
@@ -192,7 +206,7 @@ impl Root {
     /// The first bytes of a disk or an image. A device in a copy would be one of this machine's,
     /// and is not opened.
     pub fn head(&self, path: &str, length: u64) -> Result<Vec<u8>, ReadError> {
-        tracing::debug!(?path, "reading");
+        tracing::debug!(path = ?scrub_text(path), "reading");
         self.access(path, true, |real| {
             let file = match fs::metadata(real)?.file_type().is_block_device() && self.is_live() {
                 true => open(real)?,
@@ -211,7 +225,8 @@ impl Root {
         suffix: &'static str,
         watch: impl Into<Watch>,
     ) -> Result<Vec<String>, ReadError> {
-        if watch.into() != Watch::No {
+        let is_watched = watch.into() != Watch::No;
+        if is_watched {
             self.with_seen(|seen| seen.directory(directory, suffix));
         }
         let names = self.access(directory, true, |real| {
@@ -220,15 +235,19 @@ impl Root {
                 if count == MAX_ENTRIES {
                     return Err(io::Error::other(format!("more than {MAX_ENTRIES} entries")));
                 }
-                let name = entry?.file_name().to_string_lossy().into_owned();
-                if name.ends_with(suffix) {
-                    names.push(name);
+                let name = entry?.file_name();
+                if name.as_encoded_bytes().ends_with(suffix.as_bytes()) {
+                    names.push(text_of(name)?);
                 }
             }
             names.sort_unstable();
             Ok(names)
         });
-        Ok(optional(names)?.unwrap_or_default())
+        let names = optional(names);
+        if let (Err(error), true) = (&names, is_watched) {
+            self.with_seen(|seen| seen.unlisted.insert(directory.into(), error.to_string()));
+        }
+        Ok(names?.unwrap_or_default())
     }
 
     /// Follows links.
@@ -248,8 +267,7 @@ impl Root {
 
     /// The target of a link as it is written; `None` for anything else, or nothing.
     pub fn link_target(&self, path: &str) -> Result<Option<String>, ReadError> {
-        let target = optional(self.access(path, false, read_link))?.flatten();
-        Ok(target.map(|target| target.to_string_lossy().into_owned()))
+        Ok(optional(self.access(path, false, read_link))?.flatten())
     }
 
     /// Where a path leads, which need not exist, and the links on the way there.
@@ -308,10 +326,10 @@ impl Root {
                 return Err(Errno::ELOOP.into());
             }
             links.push(next);
-            if target.is_absolute() {
+            if target.starts_with('/') {
                 done.clear();
             }
-            pending.extend(parts(&target.to_string_lossy()));
+            pending.extend(parts(&target));
         }
         Ok(Resolved { path: if done.is_empty() { "/".into() } else { done }, links })
     }
@@ -377,11 +395,16 @@ fn open(path: &Path) -> io::Result<fs::File> {
     fs::File::options().read(true).custom_flags(flags.bits()).open(path)
 }
 
-fn read_link(path: &Path) -> io::Result<Option<PathBuf>> {
+fn read_link(path: &Path) -> io::Result<Option<String>> {
     match fs::read_link(path) {
         Err(error) if error.raw_os_error() == Some(Errno::EINVAL as i32) => Ok(None),
-        other => other.map(Some),
+        other => text_of(other?.into()).map(Some),
     }
+}
+
+/// A name that was made lossily would lead to no file, and so pass for one that is not there.
+fn text_of(name: OsString) -> io::Result<String> {
+    name.into_string().map_err(|name| io::Error::other(format!("the name {name:?} is not UTF-8")))
 }
 
 fn is_absent(error: &io::Error) -> bool {

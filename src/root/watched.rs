@@ -44,6 +44,8 @@ pub struct Watched {
     pub files: BTreeMap<String, Watch>,
     /// Those whose new entries matter, with the ending of the names that do. It may be empty.
     pub directories: BTreeMap<String, &'static str>,
+    /// Those of them that could not be listed, with the reason.
+    pub unlisted: BTreeMap<String, String>,
 }
 
 impl Watched {

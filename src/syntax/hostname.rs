@@ -1,6 +1,9 @@
 //! `/etc/hostname`, as systemd reads it.
 
-use super::numbered;
+use super::{
+    numbered,
+    secret::{HIDDEN, scrub_text},
+};
 
 /// The kernel's limit, in bytes.
 pub const MAX_LENGTH: usize = 64;
@@ -23,7 +26,11 @@ pub fn parse(text: &str, systemd: u32) -> Option<Name<'_>> {
     });
     let (line, written) =
         pieces.find(|(_, text)| systemd < 220 || !(text.is_empty() || text.starts_with('#')))?;
-    let name = clean(written, systemd);
+    // Cleaning would delete the very marks by which a secret is told.
+    let name = match scrub_text(written).split_once(HIDDEN) {
+        Some((plain, _)) => clean(plain, systemd) + HIDDEN,
+        None => clean(written, systemd),
+    };
     let valid = !name.is_empty() && !name.ends_with('.') && (systemd < 240 || !name.ends_with('-'));
     valid.then_some(Name { line, written, name })
 }

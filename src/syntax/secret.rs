@@ -3,7 +3,14 @@
 //! This is the second line of defence. The first is to copy a value only where its key is known
 //! to be harmless.
 
+mod text;
+
+pub use text::scrub_text;
+
 pub const HIDDEN: &str = "[hidden]";
+/// The parts of a web address's path that are shown.
+const PLAIN_PATHS: [&str; 8] =
+    ["", "api", "healthz", "identity", "metrics", "v2.0", "v3", "version"];
 
 /// Whether a key, flag or variable of this name may hold a secret.
 pub fn is_secret_name(name: &str) -> bool {
@@ -13,15 +20,17 @@ pub fn is_secret_name(name: &str) -> bool {
     MARKS.iter().any(|mark| name.contains(mark))
 }
 
-/// A word with the value of a secret-looking `name=value`, and a URL's user and query, hidden.
+/// A word that is known to be the node's, with the value of any secret-looking `name=value` hidden
+/// too.
 pub fn scrub(word: &str) -> String {
+    let word = scrub_text(word);
     if let Some((at, _)) = word.match_indices('=').find(|(at, _)| is_secret_name(&word[..*at])) {
         return format!("{}={HIDDEN}", scrub_url(&word[..at]));
     }
-    scrub_url(word)
+    scrub_url(&word)
 }
 
-/// A URL, with or without a scheme, with its user, password and query hidden. Other text comes back
+/// A URL, with or without a scheme, with its user, password, path and query hidden. Other text comes back
 /// unchanged.
 pub fn scrub_url(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else {
@@ -32,9 +41,17 @@ pub fn scrub_url(text: &str) -> String {
         Some((_, host)) => format!("{HIDDEN}@{host}"),
         None => rest.to_owned(),
     };
-    match rest.split_once('?') {
-        Some((path, _)) => format!("{scheme}://{path}?{HIDDEN}"),
-        None => format!("{scheme}://{rest}"),
+    let (rest, query) = rest.split_once('?').map_or((&*rest, ""), |(rest, _)| (rest, "?[hidden]"));
+    // A webhook's token is a part of its path.
+    let is_web = scheme.ends_with("http") || scheme.ends_with("https");
+    match rest.split_once('/') {
+        Some((host, path))
+            if is_web && !path.split('/').all(|part| PLAIN_PATHS.contains(&part)) =>
+        {
+            format!("{scheme}://{host}/{HIDDEN}")
+        }
+        Some((head, _)) if rest.contains("://") => format!("{scheme}://{head}/{HIDDEN}"),
+        _ => format!("{scheme}://{rest}{query}"),
     }
 }
 
@@ -62,9 +79,10 @@ mod tests {
     fn hides_what_may_be_secret() {
         assert_eq!(scrub("K3S_TOKEN=abc=def"), "K3S_TOKEN=[hidden]");
         assert_eq!(scrub("a=b,password=x"), "a=b,password=[hidden]");
-        assert_eq!(scrub("PROXY=http://u:p@s/s@proxy:80"), "PROXY=http://[hidden]@proxy:80");
-        assert_eq!(scrub("https://host/path?sig=abc"), "https://host/path?[hidden]");
-        assert_eq!(scrub("PROXY=u:p@s=s@proxy:80"), "PROXY=[hidden]@proxy:80");
+        assert_eq!(scrub("proxy=http://u:p@s/s@proxy:80"), "proxy=http://[hidden]@proxy:80");
+        assert_eq!(scrub("https://host/v3?sig=abc"), "https://host/v3?[hidden]");
+        assert_eq!(scrub("https://host/hooks/abc"), "https://host/[hidden]");
+        assert_eq!(scrub("proxy=u:p@s=s@proxy:80"), "proxy=[hidden]@proxy:80");
         assert_eq!(scrub("u:p@host/image@sha256:ab"), "[hidden]@host/image@sha256:ab");
         assert_eq!(scrub("host/path?sig=abc"), "host/path?[hidden]");
     }

@@ -4,6 +4,11 @@ use super::SyntaxError;
 
 /// Stands for the systemd release where it is not known, or does not matter.
 pub const LATEST: u32 = u32::MAX;
+
+/// What may stand before the program of a command. `|` has the user's shell run it.
+pub fn command_prefixes(systemd: u32) -> &'static [char] {
+    if systemd >= 258 { &['-', '@', ':', '+', '!', '|'] } else { &['-', '@', ':', '+', '!'] }
+}
 /// Of a unit or an environment file.
 pub const MAX_LINES: usize = 50_000;
 

@@ -167,3 +167,17 @@ fn verbose_says_what_each_probe_read_and_how_long_it_took() {
     let logs = |text| kubelet.iter().any(|line| line.contains(text));
     assert!(logs("/var/lib/kubelet/config.yaml") && logs("success=true took="), "{verbose:#?}");
 }
+
+#[test]
+fn a_config_that_cannot_be_read_names_the_cause() {
+    let utf16 = "\u{feff}interval = '1m'\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, cause) in [
+        (utf16, "saved as UTF-16"),
+        (Vec::from("interval\u{a0}= '1m'"), "no-break space"),
+        (Vec::from("interval = \u{201c}1m\u{201d}"), "typographic quote"),
+        (Vec::from(format!("skip = [{}]", "1,".repeat(1 << 20))), "larger than 1 MiB"),
+    ] {
+        let node = Node::kubeadm("1.34.3");
+        refused(&node.put("/etc/nodevet/config.toml", bytes).run(&["--check"]), cause);
+    }
+}

@@ -291,3 +291,23 @@ fn tls_admits_known_clients_and_follows_a_renewal() {
     daemon.logs("a renewed certificate");
     assert!(client.scrapes(&daemon, &renewed));
 }
+
+#[test]
+fn a_copys_own_config_has_no_say_outside_the_copy() {
+    let (node, outside) = (Node::kubeadm("1.34.3"), tempfile::tempdir().unwrap());
+    let path = outside.path().join("a.prom").display().to_string();
+    node.put(&format!("{}/other", outside.path().display()), "");
+    let _daemon = Daemon::start(&node, &format!("metrics.textfile = '{path}'"));
+    eventually(|| node.path(&path).exists());
+    assert!(fs::read_dir(&outside).unwrap().next().is_none());
+}
+
+#[test]
+fn a_refused_reload_shows_in_a_metric() {
+    let node = Node::kubeadm("1.34.3");
+    let daemon = Daemon::start(&node, "");
+    daemon.serves("nodevet_config_reload_success 1");
+    node.append("/etc/nodevet/config.toml", "nonsense");
+    daemon.signal("HUP");
+    daemon.serves("nodevet_config_reload_success 0");
+}

@@ -24,5 +24,6 @@ mod net;
 mod only;
 mod registry;
 mod runtime;
+mod secrets;
 mod support;
 mod verdicts;

@@ -52,17 +52,23 @@ pub fn check_keys(
         let message = format!("the {name} provider rejects this file: {cause}");
         Finding::fail(when, message, "Correct this line.").at(&Origin::line(&file.path, line))
     };
+    let unusable = |why: &str| {
+        let fix = "Copy the file from a working node of this cluster, with mode 600.";
+        let message = format!("{why}, so the {name} provider cannot start");
+        Finding::fail(when, message, fix).at(&Origin::file(&file.path))
+    };
     Ok(match file.content.get()? {
-        Content::Missing(why) => {
-            let fix = "Copy the file from a working node of this cluster, with mode 600.";
-            let message = format!("{why}, so the {name} provider cannot start");
-            vec![Finding::fail(when, message, fix).at(&Origin::file(&file.path))]
-        }
+        Content::Missing(why) => vec![unusable(why)],
         Content::Rejected { error, .. } => vec![rejected(error.line, &error.cause)],
         Content::Read(Keys { mistyped, .. }) if !mistyped.is_empty() => {
             mistyped.iter().map(|error| rejected(error.line, &error.cause)).collect()
         }
-        Content::Read(_) => keys(facts, &Used::by(facts, provider)?),
+        Content::Read(Keys { is_empty, .. }) => match keys(facts, &Used::by(facts, provider)?) {
+            findings if *is_empty && !findings.is_empty() => {
+                vec![unusable(&format!("{} is empty", file.path))]
+            }
+            findings => findings,
+        },
     })
 }
 
@@ -119,6 +125,9 @@ impl<'a> Used<'a> {
                 "Use double quotes.",
             ),
             Flaw::NotAUrl => (Status::Fail, "is no http:// or https:// URL", "Give the whole URL."),
+            Flaw::NotAGuid => {
+                (Status::Warn, "is no GUID", "Give the ID, and not the name or the secret.")
+            }
             Flaw::NoSuchFile if self.in_tree => {
                 (Status::Fail, "names a file that does not exist", "Put the file there.")
             }

@@ -27,7 +27,7 @@ pub const CHECK: Check = Check {
 The search list of `/etc/resolv.conf`, as glibc reads it. It fails when the
 list lacks a domain of `dns.expected_search`, or the domain that a short node
 name needs where names must resolve. It warns about a word that is no domain,
-and about a wildcard zone, which it finds by asking for
+about OpenShift 3 without `cluster.local`, and about a wildcard zone, which it finds by asking for
 `nodevet-wildcard-probe` under each domain, those of the pods' own resolver file
 included. It also says when systemd-resolved, resolvconf or dhclient will drop a
 domain at the next boot; nm.dns-search does that for NetworkManager.
@@ -78,6 +78,16 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         && must_resolve(facts, config)?
     {
         findings.push(short_name_finding(facts, lacking).at(&origin));
+    }
+    let needed = facts.platform().ok().and_then(|platform| platform.network.needs_search_domain);
+    if let Some(domain) = needed.filter(|domain| !search.iter().any(|own| own == domain))
+        && findings.is_empty()
+    {
+        let message = format!(
+            "the search list lacks {domain}, so the node cannot find the registry by its Service"
+        );
+        let fix = "Run `systemctl restart NetworkManager`, whose script 99-origin-dns.sh adds it.";
+        findings.push(Finding::warn(When::Now, message, fix).at(&origin));
     }
     findings.extend(next_boot::search(facts, config)?);
 

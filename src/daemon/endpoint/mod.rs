@@ -7,11 +7,13 @@ use std::{
     convert::Infallible,
     io::ErrorKind,
     net::SocketAddr,
+    panic::AssertUnwindSafe,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
 use anyhow::{Result, anyhow};
+use futures_util::FutureExt;
 use http_body_util::Full;
 use hyper::{
     Method, Request, Response, StatusCode,
@@ -23,6 +25,7 @@ use hyper::{
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     net::{TcpListener, TcpStream},
+    sync::Notify,
     task::{AbortHandle, JoinHandle, JoinSet},
     time::{Instant, sleep, timeout},
 };
@@ -110,12 +113,22 @@ impl Endpoint {
             _ => anyhow!("cannot listen on {address} (metrics.listen): {error}"),
         })?;
         tracing::info!("serving metrics on {}", listener.local_addr().unwrap_or(address));
-        self.listener = Some((address, tokio::spawn(accept(listener, self.shared.clone()))));
+        let shared = self.shared.clone();
+        let serve = async move { outlive_panics(|| accept(&listener, shared.clone())).await };
+        self.listener = Some((address, tokio::spawn(serve)));
         Ok(())
     }
 }
 
-async fn accept(listener: TcpListener, shared: Shared) {
+/// The port must not close while the daemon goes on, and feeds its watchdog.
+async fn outlive_panics<F: Future<Output = ()>>(mut work: impl FnMut() -> F) {
+    while AssertUnwindSafe(work()).catch_unwind().await.is_err() {
+        tracing::error!("the endpoint hit a bug, and starts again");
+        sleep(Duration::from_millis(100)).await;
+    }
+}
+
+async fn accept(listener: &TcpListener, shared: Shared) {
     let (mut tasks, mut open) = (JoinSet::new(), VecDeque::<AbortHandle>::new());
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -148,13 +161,21 @@ async fn handshake(stream: TcpStream, shared: Shared) {
 }
 
 async fn serve(stream: Box<dyn Stream>, shared: Shared) {
+    let asked = Notify::new();
     let service = service_fn(|request| {
+        asked.notify_one();
         std::future::ready(Ok::<_, Infallible>(answer(&request, &shared.lock())))
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(MAX_HEAD);
     // A client that has sent its request may close its half, as `nc` does.
-    http.half_close(true).serve_connection(TokioIo::new(stream), service).await.ok();
+    let connection = http.half_close(true).serve_connection(TokioIo::new(stream), service);
+    // hyper takes no further request while a client does not read its answer.
+    let is_stuck = async { while timeout(2 * TIMEOUT, asked.notified()).await.is_ok() {} };
+    tokio::select! {
+        _ = connection => {}
+        () = is_stuck => {}
+    }
 }
 
 fn answer(request: &Request<Incoming>, state: &State) -> Response<Full<Bytes>> {
@@ -177,4 +198,21 @@ fn answer(request: &Request<Incoming>, state: &State) -> Response<Full<Bytes>> {
         response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
     }
     response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn work_that_panics_is_started_again() {
+        let mut starts = 0;
+        outlive_panics(|| {
+            starts += 1;
+            let is_first = starts == 1;
+            async move { assert!(!is_first) }
+        })
+        .await;
+        assert_eq!(starts, 2);
+    }
 }

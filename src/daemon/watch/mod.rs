@@ -72,12 +72,14 @@ impl Watcher {
         }
     }
 
-    /// Returns when it is time to look again. Debounced, and safe to cancel.
-    pub async fn changed(&mut self) {
+    /// Returns when it is time to look again. `other` is one more source of events, which are paced
+    /// with the rest. Safe to cancel.
+    pub async fn changed(&mut self, mut other: impl AsyncFnMut()) {
         loop {
             tokio::select! {
                 () = self.pace.settled(&self.signal) => break,
                 () = hostname::Hostname::changed(&mut self.hostname) => self.signal.raise(),
+                () = other() => self.signal.raise(),
                 () = Poller::changed(&mut self.poller, &self.seen) => self.signal.raise(),
             }
         }

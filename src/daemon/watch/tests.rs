@@ -42,11 +42,13 @@ impl Rig {
         root.list("/etc/app/drop.d", ".conf", Format::Unit).ok();
         root.watch("/var/lib/nodevet/baseline.json", Watch::Wake);
         let started = Instant::now();
-        Context { root, config: Arc::default(), kubelet_version: None, daemon: true, started }
+        Context { started, ..Context::new(root, Arc::default()) }
     }
 
     async fn stays_quiet(&mut self) -> bool {
-        timeout(Duration::from_millis(150), self.watcher.changed()).await.is_err()
+        timeout(Duration::from_millis(150), self.watcher.changed(std::future::pending))
+            .await
+            .is_err()
     }
 
     /// Runs until nothing is pending.
@@ -62,7 +64,9 @@ impl Rig {
     }
 
     async fn wakes(&mut self) {
-        timeout(Duration::from_secs(30), self.watcher.changed()).await.expect("no wake-up");
+        timeout(Duration::from_secs(30), self.watcher.changed(std::future::pending))
+            .await
+            .expect("no wake-up");
     }
 
     async fn notices(&mut self, change: impl FnOnce(&Self)) {
@@ -172,4 +176,15 @@ fn an_overflowed_queue_is_a_change() {
     let plan = plan::Plan::default();
     assert!(plan.cares(&Event::new(EventKind::Other).set_flag(Flag::Rescan)));
     assert!(!plan.cares(&Event::new(EventKind::Other)));
+}
+
+#[tokio::test]
+async fn other_events_are_paced_as_files_are() {
+    let (mut watcher, mut events) = (Watcher::default(), 0);
+    let storm = async || {
+        tokio::task::yield_now().await;
+        events += 1;
+    };
+    watcher.changed(storm).await;
+    assert!(events > 1, "one run answers a burst");
 }

@@ -27,7 +27,7 @@ the same for the registry; and each of `openshift_hosted_routers`. To each it ad
 its namespace, or `osm_default_node_selector` where the namespace has none. Some schedulable node
 must match the whole, by `openshift_node_labels` up to 3.9 and by its node group from 3.10.
 
-From 3.6 the installer gives the namespace `default` an empty selector, so the default node
+From 3.2 the installer gives the namespace `default` an empty selector, so the default node
 selector does not reach the router or the registry there. Masters are not schedulable before 3.9
 unless `openshift_schedulable` says so.
 
@@ -151,8 +151,11 @@ fn namespace_selector(inventory: &Inventory, namespace: &str) -> OrOpaque<(&'sta
             }
         }
     }
-    let cleared = ["default", "openshift-infra"].contains(&namespace);
-    if cleared && inventory.release.0 >= 6 && !master.has("openshift_default_projects") {
+    let cleared = match namespace {
+        "default" => inventory.release.0 >= 2,
+        _ => namespace == "openshift-infra" && inventory.release.0 >= 6,
+    };
+    if cleared && !master.has("openshift_default_projects") {
         return Ok(("", String::new()));
     }
     let default = if inventory.release.0 >= 9 { role("compute") + "=true" } else { String::new() };

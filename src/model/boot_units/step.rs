@@ -29,7 +29,7 @@ pub struct Step<'a> {
 /// The steps of a start, in their order.
 pub fn of(unit: &Unit) -> impl Iterator<Item = Step<'_>> {
     KEYS.into_iter().flat_map(|key| unit.all(key)).filter_map(|line| {
-        let command = line.value.trim_start_matches(['-', '@', ':', '+', '!']);
+        let command = line.value.trim_start_matches(unit::command_prefixes(LATEST));
         let prefixes = &line.value[..line.value.len() - command.len()];
         let words = unit::split(command, Split::Command, LATEST).words.into_iter().enumerate();
         let words = words.filter(|(at, _)| *at != 1 || !prefixes.contains('@'));

@@ -9,7 +9,7 @@ use crate::{
     model::Version,
     syntax::{
         Located, Origin,
-        secret::{HIDDEN, is_secret_name, scrub, scrub_url},
+        secret::{HIDDEN, is_secret_name, scrub, scrub_text},
     },
 };
 
@@ -198,11 +198,24 @@ fn harmless_value(name: &str, kind: &str, value: &str) -> String {
     }
     // Bad quoting can glue further flags to a value, and a `\` the next line's variable.
     let has_pairs = matches!(kind, "pairs" | "pair" | "labels" | "gates" | "taints" | "vmodule");
-    let scrub = if has_pairs { scrub_url } else { scrub };
+    let scrub = if has_pairs { scrub_pairs } else { scrub };
     usual.unwrap_or_else(|| match value.split_once(" --") {
         Some((head, _)) => format!("{} --{HIDDEN}", scrub(head)),
         None => scrub(value),
     })
+}
+
+/// A label or a gate may be named after a token. None has a blank in it.
+fn scrub_pairs(list: &str) -> String {
+    let pair = |pair: &str| {
+        let (key, value) = pair.split_once('=').unwrap_or(("", pair));
+        let value = match value.trim().split_once(char::is_whitespace) {
+            Some((word, _)) => format!("{} {HIDDEN}", scrub_text(word)),
+            None => scrub_text(value).into(),
+        };
+        if pair.contains('=') { format!("{key}={value}") } else { value }
+    };
+    Vec::from_iter(list.split(',').map(pair)).join(",")
 }
 
 /// A word out of place, shown as far as its shape says that it is no secret.

@@ -36,7 +36,7 @@ impl NetworkManager {
         if let Some(global) = global {
             if global.replaces_all {
                 parts.clear();
-            } else if self.is_at_least([1, 56, 0]) {
+            } else if self.is_at_least([1, 54, 1]) {
                 parts.iter_mut().for_each(|lists| lists.search.clear());
             }
             if global.replaces_all || self.is_at_least([1, 42, 0]) {
@@ -54,7 +54,7 @@ impl NetworkManager {
     /// What reaches the resolver file of one entry of `dns-search`. Before 1.56, an entry with a
     /// comma in it gets there whole, and one with a space not at all.
     pub fn domains_in<'a>(&self, entry: &'a str) -> impl Iterator<Item = String> + use<'a> {
-        let splits = self.is_at_least([1, 56, 0]);
+        let splits = self.is_at_least([1, 54, 1]);
         let pieces = entry.split(move |c| splits && ", ".contains(c)).map(normal_domain);
         pieces.filter(|d| !d.is_empty() && !d.starts_with('~') && !d.contains([' ', '\t']))
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{model::systemd::Environment, syntax::Origin};
 
-/// The proxy itself is not kept: its URL often holds a password.
+/// The proxy itself is never shown: its URL often holds a password.
 #[derive(Clone, Serialize)]
 pub struct HttpsProxy {
     pub set_at: Origin,
@@ -15,6 +15,8 @@ pub struct HttpsProxy {
     pub exceptions_at: Option<Origin>,
     #[serde(skip)]
     exceptions: String,
+    #[serde(skip)]
+    url: String,
 }
 
 impl std::fmt::Debug for HttpsProxy {
@@ -31,13 +33,20 @@ impl HttpsProxy {
             set.find(|variable| !variable.value.is_empty())
         };
         let exceptions = variable("NO_PROXY");
+        let proxy = variable("HTTPS_PROXY")?;
         Some(Self {
-            set_at: variable("HTTPS_PROXY")?.origin.clone(),
+            set_at: proxy.origin.clone(),
+            url: proxy.value.clone(),
             exceptions_at: exceptions.map(|variable| variable.origin.clone()),
             exceptions: exceptions
                 .map(|variable| variable.value.to_lowercase())
                 .unwrap_or_default(),
         })
+    }
+
+    /// For connecting alone. Go takes one without a scheme for `http://`.
+    pub fn url(&self) -> String {
+        if self.url.contains("://") { self.url.clone() } else { format!("http://{}", self.url) }
     }
 
     /// `host` is in lower case, and without brackets.
@@ -75,8 +84,13 @@ mod tests {
     fn matches_as_go_does() {
         let spares = |exceptions: &str, host| {
             let set_at = Origin::file("/a");
-            HttpsProxy { set_at, exceptions_at: None, exceptions: exceptions.into() }
-                .spares(host, 6443)
+            HttpsProxy {
+                set_at,
+                exceptions_at: None,
+                exceptions: exceptions.into(),
+                url: String::new(),
+            }
+            .spares(host, 6443)
         };
         for list in ["*", "a.test", ".a.test", "*.a.test", "x, api.a.test:6443"] {
             assert!(spares(list, "api.a.test"), "{list}");

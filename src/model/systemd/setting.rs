@@ -108,7 +108,8 @@ impl Setting<'_> {
         let is_separator =
             |(at, word): &(usize, String)| word == ";" && text[*at..].starts_with(';');
         for words in words.split(is_separator).filter(|words| !words.is_empty()) {
-            let program = words[0].1.trim_start_matches(['-', '@', ':', '+', '!']);
+            let program =
+                words[0].1.trim_start_matches(unit::command_prefixes(self.manager.release));
             let prefixes = words[0].1[..words[0].1.len() - program.len()].to_owned();
             let arguments = words.iter().skip(1 + usize::from(prefixes.contains('@')));
             let arguments =

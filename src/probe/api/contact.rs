@@ -2,15 +2,11 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use hyper::{Request, Response, header::DATE};
 use jiff::Timestamp;
 use serde::Deserialize;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-    time::timeout_at,
-};
+use tokio::time::timeout_at;
 
 use super::handshake::Witness;
 use crate::{
@@ -21,10 +17,7 @@ use crate::{
         dns::system_answer,
         http::{self, Connection},
     },
-    syntax::kubeconfig::Url,
 };
-
-const MAX_PROXY_REPLY: usize = 8192;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,7 +46,9 @@ pub async fn contact(context: &Context, client: &Client) -> Result<Contact, Gap>
     };
     if let Some(proxy) = proxy {
         let is_open = match &*proxy.scheme {
-            "http" if server.is_tls() => in_time(context, tunnel(&mut stream, server)).await,
+            "http" if server.is_tls() => {
+                in_time(context, http::tunnel(&mut stream, &server.authority(), None)).await
+            }
             _ => Ok(false),
         };
         match is_open {
@@ -86,26 +81,6 @@ pub async fn contact(context: &Context, client: &Client) -> Result<Contact, Gap>
 async fn in_time<T>(context: &Context, work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = timeout_at(context.network_deadline(), work).await;
     outcome.unwrap_or_else(|_| Err(anyhow::anyhow!(http::TIMED_OUT)))
-}
-
-/// False where the proxy asks for a password, which nodevet does not send.
-async fn tunnel(stream: &mut TcpStream, server: &Url) -> Result<bool> {
-    let target = server.authority();
-    stream
-        .write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n").as_bytes())
-        .await?;
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        ensure!(head.len() < MAX_PROXY_REPLY, "its answer is not a proxy's");
-        head.push(stream.read_u8().await?);
-    }
-    let status = String::from_utf8_lossy(&head).split(' ').nth(1).and_then(|it| it.parse().ok());
-    match status {
-        Some(200_u16) => Ok(true),
-        Some(407) => Ok(false),
-        Some(status) => anyhow::bail!("it answers {status}"),
-        None => anyhow::bail!("its answer is not a proxy's"),
-    }
 }
 
 async fn ask(connection: &mut Connection, prefix: &str) -> Result<Contact> {

@@ -99,7 +99,11 @@ impl Cache {
 }
 
 async fn look(context: &Context, client: &Client) -> Result<Contact, Gap> {
+    let asked = Instant::now();
     let mut contact = contact::contact(context, client).await?;
+    if contact.failure.is_some() && Instant::now() >= context.network_deadline() {
+        context.require_fair_wait(asked, "the API server")?;
+    }
     if let (Some(Handshake { chain, host_cas, .. }), Trust::Host) =
         (&mut contact.handshake, &client.trust)
     {

@@ -88,7 +88,7 @@ fn in_force<'a>(entries: &'a [Located<Entry>], key: &str) -> Vec<&'a Located<Ent
 }
 
 fn add(commands: &mut Commands, line: &str, origin: &Origin, starter: &Starter) {
-    let line = line.trim_start_matches(['-', '@', ':', '+', '!']);
+    let line = line.trim_start_matches(unit::command_prefixes(LATEST));
     let words = unit::split(line, Split::Command, LATEST).words;
     for command in words.split(|(_, word)| word == ";").filter(|words| !words.is_empty()) {
         commands.add(command.iter().map(|(_, word)| word.clone()).collect(), origin, starter);

@@ -2,7 +2,7 @@
 
 use super::value::{self, MAX_FAULTS, Type};
 use crate::{
-    facts::cloud::Keys,
+    facts::cloud::{Flaw, Keys, Setting},
     root::Root,
     syntax::{
         SyntaxError,
@@ -59,7 +59,44 @@ const OTHERS: [(&str, Type); 30] = [
     ("vmssVirtualMachinesCacheTTLInSeconds", Type::Int),
 ];
 
-pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
+/// The further keys of cloud-provider-azure's `pkg/provider/config`.
+const EXTERNAL: [(&str, Type); 19] = [
+    ("tags", Type::Text),
+    ("tagsMap", Type::Map),
+    ("systemTags", Type::Text),
+    ("securityGroupResourceGroup", Type::Text),
+    ("routeTableResourceGroup", Type::Text),
+    ("loadBalancerName", Type::Text),
+    ("loadBalancerResourceGroup", Type::Text),
+    ("privateLinkServiceResourceGroup", Type::Text),
+    ("preConfiguredBackendPoolLoadBalancerTypes", Type::Text),
+    ("loadBalancerBackendPoolConfigurationType", Type::Shown),
+    ("clusterServiceLoadBalancerHealthProbeMode", Type::Shown),
+    ("clusterServiceSharedLoadBalancerHealthProbePath", Type::Text),
+    ("clusterServiceSharedLoadBalancerHealthProbePort", Type::Int),
+    ("multipleStandardLoadBalancerConfigurations", Type::List),
+    ("enableVmssFlexNodes", Type::Bool),
+    ("enableMigrateToIPBasedBackendPoolAPI", Type::Bool),
+    ("putVMSSVMBatchSize", Type::Int),
+    ("routeUpdateIntervalInSeconds", Type::Int),
+    ("loadBalancerBackendPoolUpdateIntervalInSeconds", Type::Int),
+];
+
+/// A tenant may go by its domain, and a client by its URI.
+fn is_misshapen_id(name: &str, text: &str) -> bool {
+    let lengths = text.split('-').map(str::len);
+    let is_guid =
+        lengths.eq([8, 4, 4, 4, 12]) && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    !is_guid
+        && match name {
+            "subscriptionId" => true,
+            "tenantId" => !text.contains('.') && !text.eq_ignore_ascii_case("adfs"),
+            "aadClientId" | "userAssignedIdentityID" => !text.contains('/'),
+            _ => false,
+        }
+}
+
+pub fn parse(root: &Root, bytes: &[u8], is_external: bool) -> Result<Keys, SyntaxError> {
     let tree = yaml::parse(bytes)?;
     if !matches!(tree.value, Value::Map(_) | Value::Null) {
         let cause = format!("the text is {}, and not a map of `key: value`", tree.kind());
@@ -68,9 +105,10 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
     // The JSON has each spelling once, sorted, and the last that matches a field sets it.
     let entries = tree.entries().iter().map(|entry| (&entry.key, entry));
     let mut keys = Keys::default();
+    let others = || OTHERS.iter().chain(EXTERNAL.iter().filter(|_| is_external));
     for entry in std::collections::BTreeMap::from_iter(entries).into_values() {
         let named = |(name, _): &&(&str, Type)| name.eq_ignore_ascii_case(&entry.key);
-        let Some(&(name, kind)) = IDENTITY.iter().chain(&OTHERS).find(named) else { continue };
+        let Some(&(name, kind)) = IDENTITY.iter().chain(others()).find(named) else { continue };
         let (fits, wanted) = match (kind, &entry.node.value) {
             (_, Value::Null) => continue,
             (Type::Bool, value) => (matches!(value, Value::Bool(_)), "true or false, unquoted"),
@@ -78,9 +116,11 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
             (Type::Int | Type::Float, value) => {
                 (matches!(value, Value::Int(_) | Value::Float(_)), "a number, unquoted")
             }
+            (Type::List, value) => (matches!(value, Value::List(_)), "a list"),
+            (Type::Map, value) => (matches!(value, Value::Map(_)), "a map"),
             (_, Value::String(_)) => (true, ""),
             _ => {
-                let coerced = entry.node.scalar().is_some() && OTHERS.iter().any(|key| named(&key));
+                let coerced = entry.node.scalar().is_some() && others().any(|key| named(&key));
                 (coerced, "a string, in quotes")
             }
         };
@@ -90,7 +130,10 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
         }
         let text = entry.node.scalar().unwrap_or_default();
         match value::setting(root, kind, &text, entry.line) {
-            Some(setting) => keys.set.insert(name, setting),
+            Some(setting) => {
+                let flaw = setting.flaw.or(is_misshapen_id(name, &text).then_some(Flaw::NotAGuid));
+                keys.set.insert(name, Setting { flaw, ..setting })
+            }
             None => keys.set.remove(name),
         };
     }

@@ -15,7 +15,7 @@ pub use instance::{InstanceCache, instance};
 use crate::{
     facts::{
         Facts,
-        cloud::{Cloud, ConfigFile, Content, Mode, Provider},
+        cloud::{Cloud, ConfigFile, Content, Keys, Mode, Provider},
     },
     model::Gap,
     platform::CloudConfigs,
@@ -36,13 +36,14 @@ pub fn read(root: &Root, known: &Facts) -> Result<Cloud, Gap> {
     // A service starts in `/`.
     let path = path.map(|path| format!("/{}", path.trim_start_matches('/')));
     let config = match (mode, &platform.cloud.configs) {
-        (Mode::InTree, _) => named.zip(path).and_then(|(named, path)| config(root, &path, named)),
-        (_, CloudConfigs::Required(file)) => {
-            Provider::named(file.provider).and_then(|provider| config(root, file.path, provider))
+        (Mode::InTree, _) => {
+            named.zip(path).and_then(|(named, path)| config(root, &path, named, mode))
         }
+        (_, CloudConfigs::Required(file)) => Provider::named(file.provider)
+            .and_then(|provider| config(root, file.path, provider, mode)),
         (_, CloudConfigs::Optional(usual)) => {
             let mut paths = path.as_deref().into_iter().chain(usual.iter().copied());
-            paths.find_map(|path| config(root, path, owner(root, path, dmi)?))
+            paths.find_map(|path| config(root, path, owner(root, path, dmi)?, mode))
         }
     };
     let by_file = config.as_ref().map(|config| config.provider);
@@ -70,15 +71,15 @@ fn mentions(file: &File, words: &[&str]) -> bool {
 }
 
 /// `None` for a provider whose format nodevet does not know.
-fn config(root: &Root, path: &str, provider: Provider) -> Option<ConfigFile> {
-    let (format, parse): (_, fn(&Root, &[u8]) -> _) = match provider {
+fn config(root: &Root, path: &str, provider: Provider, mode: Mode) -> Option<ConfigFile> {
+    let (format, parse): (_, fn(&Root, &[u8], bool) -> _) = match provider {
         Provider::Azure => (Format::Yaml, azure::parse),
         Provider::OpenStack => (Format::Gcfg, openstack::parse),
         Provider::Aws | Provider::Gce => return None,
     };
     let content = match root.read(path, format) {
-        Ok(file) => match parse(root, &file.bytes) {
-            Ok(keys) => Ok(Content::Read(keys)),
+        Ok(file) => match parse(root, &file.bytes, mode != Mode::InTree) {
+            Ok(keys) => Ok(Content::Read(Keys { is_empty: file.text().trim().is_empty(), ..keys })),
             Err(error) if error.over_limit => Err(Gap::unknown(format!("{path}, {error}"))),
             Err(error) => {
                 let mentions_secret = mentions(&file, &["secret", "password", "token"]);

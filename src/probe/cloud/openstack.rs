@@ -74,12 +74,37 @@ const EXTERNAL: Fields = &[
     ("use-clouds", Type::Bool),
 ];
 
-pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
+/// Its further keys that are no plain text: cloud-provider-openstack's `pkg/openstack/openstack.go`.
+const EXTERNAL_TYPED: [(&str, Fields); 2] = [
+    (
+        "loadbalancer",
+        &[
+            ("enabled", Type::Bool),
+            ("internal-lb", Type::Bool),
+            ("cascade-delete", Type::Bool),
+            ("enable-ingress-hostname", Type::Bool),
+            ("provider-requires-serial-api-calls", Type::Bool),
+            ("max-shared-lb", Type::Int),
+            ("monitor-max-retries-down", Type::Int),
+        ],
+    ),
+    ("networking", &[("ipv6-support-disabled", Type::Bool)]),
+];
+
+/// The keys of the in-tree provider that the external one passes over, whatever they hold.
+const DROPPED: [&str; 3] = ["use-octavia", "trust-device-path", "nodesecuritygroupids"];
+
+pub fn parse(root: &Root, bytes: &[u8], is_external: bool) -> Result<Keys, SyntaxError> {
     let mut keys = Keys::default();
     // Only the entry in force is judged, as that may look at the disk.
     let mut last = std::collections::BTreeMap::new();
     let sections = gcfg::parse(bytes)?;
     for section in &sections {
+        let typed = EXTERNAL_TYPED.iter().filter(|(name, _)| is_external && *name == section.name);
+        for &(name, kind) in typed.flat_map(|(_, fields)| *fields) {
+            let entries = section.entries.iter().filter(|entry| entry.key == name);
+            keys.mistyped.extend(entries.filter_map(|entry| misfit(name, kind, entry)));
+        }
         let known = IN_TREE.iter().find(|(name, _)| *name == section.name);
         let (Some((_, fields)), None) = (known, &section.subsection) else {
             let sub = if section.subsection.is_some() { " with a subsection" } else { "" };
@@ -99,9 +124,9 @@ pub fn parse(root: &Root, bytes: &[u8]) -> Result<Keys, SyntaxError> {
                 external
             });
             let Some(&(name, kind)) = field else { continue };
-            if let Some(wanted) = misfit(name, kind, entry) {
-                keys.mistyped
-                    .push(SyntaxError::new(entry.line, format!("{name} must be {wanted}")));
+            let is_default = name == "search-order" && entry.value.as_deref() == Some("");
+            if !(is_external && (is_default || DROPPED.contains(&name))) {
+                keys.mistyped.extend(misfit(name, kind, entry));
             }
             last.insert(name, (kind, entry));
         }
@@ -130,7 +155,7 @@ fn quotable(name: &str) -> &str {
 }
 
 /// What the value must be, if it is not.
-fn misfit(name: &str, kind: Type, entry: &gcfg::Entry) -> Option<&'static str> {
+fn misfit(name: &str, kind: Type, entry: &gcfg::Entry) -> Option<SyntaxError> {
     let (fits, wanted) = match (kind, entry.value.as_deref()) {
         (Type::Bool, _) => (entry.as_bool().is_some(), "true or false"),
         (_, None) => (false, "followed by `=` and a value"),
@@ -148,5 +173,5 @@ fn misfit(name: &str, kind: Type, entry: &gcfg::Entry) -> Option<&'static str> {
         }
         _ => return None,
     };
-    (!fits).then_some(wanted)
+    (!fits).then(|| SyntaxError::new(entry.line, format!("{name} must be {wanted}")))
 }

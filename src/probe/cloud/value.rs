@@ -21,6 +21,8 @@ pub enum Type {
     Int,
     Float,
     Duration,
+    List,
+    Map,
 }
 
 /// `None` for an empty value, which both providers take as not set.

@@ -1,19 +1,20 @@
 //! The few calls to the Kubernetes API that nodevet makes.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, time::Duration};
 
+use anyhow::Result;
 use hyper::{
-    Method, Request,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
+    Method, Request, Response,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::kubeconfig::{self, Access};
 use crate::{
     facts::cluster::Labels,
-    model::Gap,
+    model::{Gap, runtime::proxy::HttpsProxy},
     probe::{
         Context,
         http::{self, Connection},
@@ -23,6 +24,8 @@ use crate::{
 
 const LIMIT_MIB: usize = 8;
 const MAX_PAGES: usize = 1000;
+/// The least time in which a further try is worth making.
+const LAST_TRY: Duration = Duration::from_millis(300);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
 /// The parts that every object has. Whatever else it holds, a secret included, is not kept.
@@ -70,6 +73,21 @@ impl Api {
         })
     }
 
+    /// Goes through this proxy, unless it spares the server or the kubeconfig names its own.
+    pub fn heed(&mut self, proxy: Option<&HttpsProxy>) {
+        let Access { server, tls, proxy: own, .. } = &mut self.access;
+        let (host, port) = (http::host(server).to_lowercase(), server.port_u16().unwrap_or(443));
+        let url = proxy.filter(|it| tls.is_some() && !it.spares(&host, port)).map(HttpsProxy::url);
+        *own = own.take().or_else(|| url?.parse().ok());
+    }
+
+    /// Takes over the connection of an earlier run, if that was made in the same way.
+    pub fn resume(&mut self, earlier: Option<Self>) {
+        let way = |it: &Access| (it.server.clone(), it.proxy.clone(), it.digest);
+        let earlier = earlier.filter(|earlier| way(&earlier.access) == way(&self.access));
+        self.connection = earlier.and_then(|earlier| earlier.connection);
+    }
+
     /// `None` if there is no such object.
     pub async fn get<T: DeserializeOwned>(&mut self, path: &str) -> Result<Option<T>, Gap> {
         let Some(body) = self.call(Method::GET, path, String::new()).await? else {
@@ -115,28 +133,20 @@ impl Api {
         path: &str,
         body: String,
     ) -> Result<Option<Vec<u8>>, Gap> {
-        let prefix = self.access.server.path().trim_end_matches('/');
-        let mut request = Request::builder().method(&verb).uri(format!("{prefix}{path}"));
-        request = request.header(ACCEPT, "application/json");
-        if verb == Method::PATCH {
-            request = request.header(CONTENT_TYPE, "application/strategic-merge-patch+json");
-        } else if verb == Method::POST {
-            request = request.header(CONTENT_TYPE, "application/json");
-        }
-        if let Some(authorization) = &self.access.authorization {
-            request = request.header(AUTHORIZATION, authorization);
-        }
-        let exchange = async {
-            let connection = match self.connection.take().filter(|open| !open.is_closed()) {
-                Some(open) => open,
-                None => {
-                    let Access { server, tls, .. } = &self.access;
-                    Connection::open(&self.root, server, tls.clone(), self.deadline).await?
+        let response = loop {
+            let was_open = self.connection.is_some();
+            match self.send(&verb, path, &body).await {
+                // The server may have closed a connection that was kept, just as it was used.
+                Err(_) if was_open && verb == Method::GET && Instant::now() < self.deadline => {}
+                Err(why) => return Err(self.fault(&why.to_string())),
+                Ok(response) => {
+                    match retry_at(&response).filter(|at| *at + LAST_TRY < self.deadline) {
+                        Some(at) => sleep_until(at).await,
+                        None => break response,
+                    }
                 }
-            };
-            self.connection.insert(connection).send(request.body(body.into()), LIMIT_MIB).await
+            }
         };
-        let response = exchange.await.map_err(|why| self.fault(&why.to_string()))?;
         let (resource, file) = (path.split('?').next().unwrap_or(path), &self.path);
         match response.status().as_u16() {
             200..300 => Ok(Some(response.into_body())),
@@ -147,10 +157,43 @@ impl Api {
         }
     }
 
+    async fn send(&mut self, verb: &Method, path: &str, body: &str) -> Result<Response<Vec<u8>>> {
+        let Access { server, tls, authorization, proxy, .. } = &self.access;
+        let prefix = server.path().trim_end_matches('/');
+        let mut request = Request::builder().method(verb).uri(format!("{prefix}{path}"));
+        request = request.header(ACCEPT, "application/json");
+        if verb == Method::PATCH {
+            request = request.header(CONTENT_TYPE, "application/strategic-merge-patch+json");
+        } else if verb == Method::POST {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        if let Some(authorization) = authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        let (root, deadline) = (&self.root, self.deadline);
+        let mut connection = match (self.connection.take().filter(|it| !it.is_closed()), proxy) {
+            (Some(open), _) => open.until(deadline),
+            (None, None) => Connection::open(root, server, tls.clone(), deadline).await?,
+            (None, Some(proxy)) => {
+                Connection::through(root, proxy, server, tls.clone(), deadline).await?
+            }
+        };
+        let response = connection.send(request.body(body.to_owned().into()), LIMIT_MIB).await?;
+        self.connection = Some(connection);
+        Ok(response)
+    }
+
     fn fault(&self, why: &str) -> Gap {
         let server = http::authority(&self.access.server);
         Gap::unknown(format!("cannot ask the API server at {server}: {why}"))
     }
+}
+
+/// When a server that is busy asks to be tried again.
+fn retry_at(response: &Response<Vec<u8>>) -> Option<Instant> {
+    let is_busy = response.status() == 429 || response.status().is_server_error();
+    let seconds: u16 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    is_busy.then(|| Instant::now() + Duration::from_secs(seconds.max(1).into()))
 }
 
 /// Whether a 404 is the API server's, and not a load balancer's. For a group that it does not
@@ -168,8 +211,8 @@ pub fn escape(text: &str) -> String {
 #[cfg(test)]
 impl Api {
     pub fn at(mock: &http::mock::Mock, within_millis: u64) -> Self {
-        let access = Access { server: mock.url.parse().unwrap(), tls: None, authorization: None };
-        let deadline = Instant::now() + std::time::Duration::from_millis(within_millis);
+        let access = Access::plain(mock.url.parse().unwrap());
+        let deadline = Instant::now() + Duration::from_millis(within_millis);
         Self { root: mock.root(), access, path: "/kubeconfig".into(), deadline, connection: None }
     }
 }
@@ -177,7 +220,7 @@ impl Api {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::probe::http::mock::{Mock, STALL};
+    use crate::probe::http::mock::{BUSY, Mock, STALL};
 
     #[tokio::test]
     async fn follows_the_pages_of_a_list() {
@@ -207,6 +250,38 @@ mod tests {
             let fits = |why: &str| why.contains(says) && !why.contains("canary");
             assert!(matches!(&why, Err(Gap::Unknown(why)) if fits(why)), "{why:?}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_busy_server_is_tried_again_if_there_is_time() {
+        let mock = Mock::script(&[(BUSY, ""), (200, "1"), (BUSY, "")]);
+        assert_eq!(Api::at(&mock, 60_000).get("/n").await, Ok(Some(1)));
+        assert!(Api::at(&mock, 1000).get::<u8>("/n").await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_connection_is_kept_while_its_credentials_are_the_same() {
+        let mock = Mock::script(&[(200, "1")]);
+        let (mut first, mut second, mut third) = [60_000; 3].map(|it| Api::at(&mock, it)).into();
+        first.get::<u8>("/n").await.unwrap();
+        second.resume(Some(first));
+        assert!(second.connection.is_some());
+        third.access.digest = 1;
+        third.resume(Some(second));
+        assert!(third.connection.is_none());
+    }
+
+    #[tokio::test]
+    async fn goes_through_a_proxy() {
+        let proxy = Mock::script(&[(200, ""), (200, "1")]);
+        let mut api = Api::at(&proxy, 60_000);
+        api.access.server = "http://api.example.test:6443".parse().unwrap();
+        api.access.proxy = proxy.url.replace("//", "//a:b%40@").parse().ok();
+        assert_eq!(api.get("/n").await, Ok(Some(1)));
+        let connect = proxy.take().remove(0);
+        assert!(
+            connect.starts_with("CONNECT api.example.test:6443 ") && connect.contains("YTpiQA==")
+        );
     }
 
     #[tokio::test]

@@ -1,7 +1,12 @@
 //! The server and credentials of a kubeconfig's current context. They are read anew for each
-//! connection, since certificates and tokens rotate.
+//! run, since certificates and tokens rotate.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    cell::RefCell,
+    hash::{DefaultHasher, Hasher},
+    path::Path,
+    sync::Arc,
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hyper::{Uri, header::HeaderValue};
@@ -10,6 +15,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 
+use super::identity;
 use crate::{
     model::Gap,
     probe::http,
@@ -27,13 +33,23 @@ pub struct Access {
     pub server: Uri,
     pub tls: Option<http::Tls>,
     pub authorization: Option<HeaderValue>,
+    /// It may hold a password.
+    pub proxy: Option<Uri>,
+    /// Of all the files that this was made from.
+    pub digest: u64,
+}
+
+impl Access {
+    pub fn plain(server: Uri) -> Self {
+        Self { server, tls: None, authorization: None, proxy: None, digest: 0 }
+    }
 }
 
 /// Skips where nodevet cannot do what the file asks for.
 pub fn load(root: &Root, path: &str) -> Result<Access, Gap> {
-    let file = Kubeconfig { root, path };
+    let file = Kubeconfig { root, path, digest: RefCell::default() };
     // Unwatched: the kubelet's probe watches its kubeconfig, and the credentials are no drift.
-    let tree = yaml::parse(&root.read(path, Watch::No)?.bytes);
+    let tree = yaml::parse(&file.noted(root.read(path, Watch::No)?.bytes));
     let tree = tree.map_err(|error| file.fault(&error.to_string()))?;
     current(&tree, "context").ok_or_else(|| file.fault("it has no current context"))?;
     let cluster = current(&tree, "cluster");
@@ -44,8 +60,8 @@ pub fn load(root: &Root, path: &str) -> Result<Access, Gap> {
     let has = |node: &Node, key| node.get(key).is_some_and(|node| node.value != yaml::Value::Null);
     let unsupported = if has(user, "exec") || has(user, "auth-provider") {
         Some("signs in through a plugin, and nodevet runs no program")
-    } else if text(cluster, "proxy-url").is_some() {
-        Some("names a proxy, and nodevet uses none")
+    } else if text(cluster, "proxy-url").is_some_and(|url| !url.starts_with("http://")) {
+        Some("names a proxy that is not `http://`, the only kind that nodevet uses")
     } else if cluster.get("insecure-skip-tls-verify").and_then(Node::as_bool) == Some(true) {
         Some("does not verify its server, and nodevet always does")
     } else {
@@ -59,14 +75,14 @@ pub fn load(root: &Root, path: &str) -> Result<Access, Gap> {
     let server = text(cluster, "server").and_then(|server| server.parse::<Uri>().ok());
     match server {
         // As with kubectl, no credential goes out in the clear.
-        Some(server) if server.scheme_str() == Some("http") => {
-            Ok(Access { server, tls: None, authorization: None })
-        }
+        Some(server) if server.scheme_str() == Some("http") => Ok(Access::plain(server)),
         Some(server) if server.host().is_some() => {
             let name = text(cluster, "tls-server-name").unwrap_or(http::host(&server)).to_owned();
             let name = name.try_into().map_err(|_| file.fault("its server's name is not valid"))?;
             let tls = Some(http::Tls { config: Arc::new(file.tls(cluster, user)?), name });
-            Ok(Access { server, tls, authorization: file.bearer(user)? })
+            let proxy = text(cluster, "proxy-url").and_then(|url| url.parse().ok());
+            let authorization = file.bearer(user)?;
+            Ok(Access { server, tls, authorization, proxy, digest: file.digest.take().finish() })
         }
         _ => Err(file.fault("its server is no URL")),
     }
@@ -79,9 +95,15 @@ fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
 struct Kubeconfig<'a> {
     root: &'a Root,
     path: &'a str,
+    digest: RefCell<DefaultHasher>,
 }
 
 impl Kubeconfig<'_> {
+    fn noted(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.digest.borrow_mut().write(&bytes);
+        bytes
+    }
+
     fn fault(&self, what: &str) -> Gap {
         Gap::unknown(format!("cannot use {}: {what}", self.path))
     }
@@ -95,7 +117,7 @@ impl Kubeconfig<'_> {
             error.path = format!("the file that `{key}` names");
             self.fault(&error.to_string())
         })?;
-        Ok(Some(file.bytes))
+        Ok(Some(self.noted(file.bytes)))
     }
 
     /// `KEY-data`, else the file at `KEY`.
@@ -122,8 +144,9 @@ impl Kubeconfig<'_> {
         };
         let key = PrivateKeyDer::from_pem_slice(&self.pem(user, "client-key")?.unwrap_or_default());
         let key = key.map_err(|_| self.fault("its client certificate has no key"))?;
-        (builder.with_client_auth_cert(certificates(&chain), key))
-            .map_err(|error| self.fault(&format!("its client certificate: {error}")))
+        let identity = identity::of(certificates(&chain), key)
+            .map_err(|error| self.fault(&format!("its client certificate: {error}")))?;
+        Ok(builder.with_client_cert_resolver(Arc::new(identity)))
     }
 
     fn bearer(&self, user: &Node) -> Result<Option<HeaderValue>, Gap> {

@@ -1,6 +1,7 @@
 //! Asks the API server.
 
 mod api;
+mod identity;
 mod kubeconfig;
 mod node;
 mod placement;
@@ -24,6 +25,8 @@ use crate::{
 #[derive(Default)]
 pub struct Answers {
     pub node: Paced<Cluster>,
+    /// With the connection that the Node was last read over.
+    pub kept: Option<Api>,
     pub placement: Paced<Placement>,
     pub storage: Paced<Storage>,
 }
@@ -33,10 +36,15 @@ pub async fn probe(
     context: &Context,
     known: &Facts,
     cache: &mut Paced<Cluster>,
+    kept: &mut Option<Api>,
 ) -> Result<Cluster, Gap> {
-    allowed(context)?;
+    allowed(context).inspect_err(|_| *kept = None)?;
     let name = node::name(known)?;
-    let ask = async { node::read_node(&mut connect_as_node(context, known).await?, name).await };
+    let ask = async {
+        let mut api = connect_as_node(context, known).await?;
+        api.resume(kept.take());
+        node::read_node(kept.insert(api), name).await
+    };
     let question = format!("{name} {:?}", context.config.cluster.kubeconfig);
     cache.get(question, pace::FLOOR, context.config.interval, ask).await
 }

@@ -71,10 +71,12 @@ pub async fn connect_as_node(context: &Context, known: &Facts) -> Result<Api, Ga
         }
         api
     };
-    match (own.await, &context.config.cluster.kubeconfig) {
-        (Err(_), Some(path)) => Api::from_kubeconfig(context, path).await,
-        (own, _) => own,
-    }
+    let mut api = match (own.await, &context.config.cluster.kubeconfig) {
+        (Err(_), Some(path)) => Api::from_kubeconfig(context, path).await?,
+        (own, _) => own?,
+    };
+    api.heed(known.proxy.known().and_then(|proxy| proxy.kubelet.as_ref()));
+    Ok(api)
 }
 
 pub fn node_path(name: &str) -> String {

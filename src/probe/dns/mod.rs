@@ -5,7 +5,7 @@ mod server;
 mod system;
 mod wire;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 pub use files::hosts;
 use futures_util::future::join_all;
@@ -41,10 +41,17 @@ pub async fn probe(context: &Context, known: &Facts, topic: Topic) -> Result<Dns
         let resolver = host.resolver.get()?;
         let servers = files::servers(context, live, resolver, own).await?;
         let questions = questions(name.as_deref().ok(), known, host, resolver, own.to_vec());
-        let deadline = deadline.min(Instant::now() + timeout);
-        let ask =
-            |(listed, role, socket)| server::examine(listed, role, socket, &questions, deadline);
-        Ok(join_all(servers.into_iter().map(ask)).await)
+        let asked = Instant::now();
+        let deadline = deadline.min(asked + timeout);
+        let ask = |(listed, role, server)| {
+            let wire = wire_to(server, role, resolver, deadline);
+            server::examine(listed, role, wire, &questions)
+        };
+        let servers = join_all(servers.into_iter().map(ask)).await;
+        if Instant::now() >= deadline {
+            context.require_fair_wait(asked, "the nameservers")?;
+        }
+        Ok(servers)
     };
     let system = async {
         let name = name.as_ref().map_err(Gap::clone)?;
@@ -76,11 +83,17 @@ pub async fn is_in_dns(context: &Context, host: &Host, name: &str) -> Result<boo
     if servers.iter().any(|(_, role, _)| *role != Role::Stub) {
         servers.retain(|(_, role, _)| *role != Role::Stub);
     }
-    let ask = |(_, _, server)| server::search(wire::Wire { server, deadline }, &candidates);
+    let ask =
+        |(_, role, server)| server::search(wire_to(server, role, resolver, deadline), &candidates);
     let answers = join_all(servers.into_iter().map(ask)).await;
     let settled = answers.iter().filter_map(|(answer, _)| answer.as_ref()?.settled());
     let is_known = settled.map(|records| !records.is_empty()).max();
     is_known.ok_or_else(|| Gap::unknown(format!("no nameserver answers for {name}")))
+}
+
+/// `options use-vc` holds for those that glibc itself asks.
+fn wire_to(server: SocketAddr, role: Role, file: &ResolverFile, deadline: Instant) -> wire::Wire {
+    wire::Wire { server, deadline, tcp_only: file.uses_tcp && role != Role::Upstream }
 }
 
 /// A name in each form that the resolver tries, in order.

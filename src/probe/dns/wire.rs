@@ -34,6 +34,7 @@ const RESEND_AFTER: Duration = Duration::from_millis(500);
 pub struct Wire {
     pub server: SocketAddr,
     pub deadline: Instant,
+    pub tcp_only: bool,
 }
 
 impl Wire {
@@ -55,7 +56,11 @@ impl Wire {
         options.use_edns = false;
         options.retry_interval = RESEND_AFTER;
         let request = DnsRequest::from_query(query, options);
-        let response = match self.over_udp(request.clone()).await {
+        let first = match self.tcp_only {
+            true => timeout_at(self.deadline, Box::pin(self.over_tcp(request.clone()))).await,
+            false => Ok(self.over_udp(request.clone()).await),
+        };
+        let response = match first.unwrap_or(Err(NetError::Timeout)) {
             Ok(response) if response.truncation => {
                 match timeout_at(self.deadline, Box::pin(self.over_tcp(request))).await {
                     Ok(Ok(response)) if !response.truncation => response,

@@ -48,12 +48,16 @@ pub async fn probe(context: &Context, known: &Facts) -> Result<Health, Gap> {
     let is_young = age.is_some_and(|age| age < SLOW_START);
     let patient_until =
         context.started + context.share(if is_young && !context.daemon { 50 } else { 0 });
+    let asked = Instant::now();
     let mut answer = ask(context, address).await;
     while answer.is_err() && Instant::now() < patient_until {
         sleep(RETRY).await;
         answer = ask(context, address).await;
     }
     let is_closed = Instant::now() < context.network_deadline();
+    if answer.is_err() && !is_closed {
+        context.require_fair_wait(asked, "the kubelet")?;
+    }
     let address = address.to_string();
     Ok(match answer {
         Ok(response) if response.status().is_success() => Health::Well,

@@ -24,9 +24,10 @@ const DISABLED: &str = "/etc/cloud/cloud-init.disabled";
 const INSTANCE_DATA: &str = "/run/cloud-init/instance-data.json";
 const UNITS: [&str; 3] =
     ["cloud-init-local.service", "cloud-init.service", "cloud-init-network.service"];
-/// These prefer the FQDN.
-const RED_HAT: [&str; 9] =
-    ["rhel", "centos", "fedora", "rocky", "almalinux", "amazon", "amzn", "ol", "eurolinux"];
+/// The distributions that inherit from its `rhel`, and from its `photon`. All prefer the FQDN.
+const RED_HAT: &str = "almalinux amazon amzn azurelinux centos cloudlinux eurolinux fedora \
+    miraclelinux ol opencloudos openeuler openmandriva rhel rocky tencentos virtuozzo";
+const PHOTON: &str = "mariner photon";
 
 /// `None` where cloud-init will not run, or is told to leave the hostname alone.
 pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit>, Gap> {
@@ -63,14 +64,17 @@ pub fn read(root: &Root, os: &Os, command_line: &str) -> Result<Option<CloudInit
     };
     let distro = config.entry("system_info").and_then(|(_, node)| node.get("distro")?.as_str());
     let family = distro.map_or(os.family.clone(), |distro| vec![distro.to_owned()]);
-    let red_hat = family.iter().any(|id| RED_HAT.contains(&id.as_str()));
+    let is_among = |list: &str| {
+        list.split(' ').any(|known| family.iter().any(|id| id.eq_ignore_ascii_case(known)))
+    };
+    let red_hat = is_among(RED_HAT);
     let prefer = config.flag("prefer_fqdn_over_hostname");
     Ok(Some(CloudInit {
         hostname,
         fqdn,
         metadata_name,
         prefer_fqdn: (prefer.as_ref().map(|flag| flag.value))
-            .unwrap_or(red_hat || family.iter().any(|id| id == "photon")),
+            .unwrap_or(red_hat || is_among(PHOTON)),
         prefer_origin: prefer.map(|flag| flag.origin),
         last_set,
         previous: text(root, &format!("{STATE}/data/previous-hostname"))?,

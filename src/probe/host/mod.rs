@@ -11,7 +11,7 @@ pub use cloud_init::rewrites_hosts as cloud_init_rewrites_hosts;
 pub use cloud_init::rewrites_network as cloud_init_rewrites_network;
 pub use resolver::{nameservers, search_list};
 
-use super::os;
+use super::{os, procfs};
 use crate::{
     facts::{
         Facts,
@@ -85,7 +85,11 @@ fn static_name(root: &Root) -> Result<Option<(Located<String>, bool)>, Gap> {
     if name.name.contains('?') {
         let fits =
             |kernel: &String| glob::Pattern::new(&name.name).is_ok_and(|p| p.matches(kernel));
-        name.name = kernel_name(root).ok().filter(fits).unwrap_or(name.name.replace('?', "0"));
+        let kernel = kernel_name(root).map_err(|gap| match gap {
+            Gap::Skip(_) => Gap::skip(format!("each boot fills the wildcards of {HOSTNAME}")),
+            other => other,
+        });
+        name.name = Some(kernel?).filter(fits).unwrap_or(name.name.replace('?', "0"));
     }
     Ok(Some((Located { value: name.name, origin: file.origin(name.line) }, cleaned)))
 }
@@ -102,7 +106,8 @@ fn systemd_release(root: &Root) -> u32 {
 struct Os {
     /// `ID`, then `ID_LIKE`.
     family: Vec<String>,
-    is_el7: bool,
+    /// RHEL 7.5 took over the later glibc's resolver.
+    limits_search: bool,
     default_name: Option<String>,
 }
 
@@ -114,8 +119,16 @@ impl Os {
         let family: Vec<_> = family.map(str::to_owned).collect();
         let is_seven = get("VERSION_ID").is_some_and(|id| id.split('.').next() == Some("7"));
         let is_el7 = is_seven && family.iter().any(|id| id == "fedora" || id == "rhel");
+        // CentOS gives its minor release only here.
+        let long = || procfs::text(root, "/etc/redhat-release").unwrap_or_default();
+        let is_early = |text: &str| {
+            let minor = text.split(' ').find_map(|word| word.strip_prefix("7.")?.split('.').next());
+            minor.and_then(|minor| minor.parse::<u32>().ok()).map(|minor| minor < 5)
+        };
+        let limits_search = is_el7
+            && get("VERSION_ID").and_then(is_early).or_else(|| is_early(&long())) == Some(true);
         // Before the field, Fedora built the name into systemd.
         let default_name = get("DEFAULT_HOSTNAME").or(get("ID").filter(|id| *id == "fedora"));
-        Self { family, is_el7, default_name: default_name.map(str::to_owned) }
+        Self { family, limits_search, default_name: default_name.map(str::to_owned) }
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     syntax::{
         Format,
         resolv_conf::{self, MAX_NAMESERVERS, ResolvConf},
+        secret::scrub_text,
     },
 };
 
@@ -27,7 +28,7 @@ pub fn read(root: &Root, os: &Os) -> Result<ResolverFile, Gap> {
     let mut facts = ResolverFile {
         target,
         disabled_writer: disabled.then(|| writer.into()),
-        search_limit: os.is_el7.then_some(6),
+        search_limit: os.limits_search.then_some(6),
         ndots: 1,
         ..ResolverFile::default()
     };
@@ -55,6 +56,7 @@ pub fn read(root: &Root, os: &Os) -> Result<ResolverFile, Gap> {
     facts.search_line = parsed.search.as_ref().map(|(line, _)| *line);
     let ndots = parsed.options.iter().rev().find_map(|(_, word)| word.strip_prefix("ndots:"));
     facts.ndots = ndots.and_then(|number| number.trim().parse().ok()).unwrap_or(1).min(15);
+    facts.uses_tcp = parsed.options.iter().any(|(_, word)| word.starts_with("use-vc"));
     for &(line, cause) in parsed.ignored.iter().take(2 * MAX_NAMESERVERS) {
         let words = text.lines().nth(line as usize - 1).unwrap_or_default().to_ascii_lowercase();
         facts.ignored.push(IgnoredLine {
@@ -82,7 +84,7 @@ pub fn search_list(parsed: &ResolvConf) -> Vec<String> {
             list.push(word[..1].to_owned());
             break;
         }
-        list.extend(Some(normal_domain(word)).filter(|domain| !domain.is_empty()));
+        list.extend(Some(normal_domain(&scrub_text(word))).filter(|domain| !domain.is_empty()));
     }
     list
 }

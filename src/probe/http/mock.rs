@@ -14,6 +14,8 @@ use crate::{config::Config, probe::Context, root::Root};
 
 /// A status that sends the head and half of the body, and then nothing.
 pub const STALL: u16 = 0;
+/// A status that comes with `Retry-After`.
+pub const BUSY: u16 = 504;
 
 pub struct Mock {
     pub url: String,
@@ -36,7 +38,9 @@ impl Mock {
                     let length = body.len();
                     let (status, sent) =
                         if status == STALL { (200, length / 2) } else { (status, length) };
-                    let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {length}\r\n\r\n");
+                    let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {length}\r\n");
+                    let head =
+                        head + if status == BUSY { "Retry-After: 1\r\n\r\n" } else { "\r\n" };
                     stream.get_mut().write_all((head + &body[..sent]).as_bytes()).ok();
                 }
             }
@@ -77,5 +81,5 @@ fn read_request(stream: &mut impl BufRead) -> Option<String> {
 pub fn context(directory: &Path, config: Config) -> Context {
     let (root, config) = (Root::copy(directory), Arc::new(config));
     let started = Instant::now() + Duration::from_secs(60);
-    Context { root, config, kubelet_version: None, daemon: true, started }
+    Context { started, ..Context::new(root, config) }
 }

@@ -1,8 +1,9 @@
-//! One HTTP/1.1 connection, with a deadline and a size limit. It knows no proxy and follows no
-//! redirect, so a request goes to the host that was named and nowhere else.
+//! One HTTP/1.1 connection, with a deadline and a size limit. It takes no proxy from its environment
+//! and follows no redirect, so a request goes to the host that was named and nowhere else.
 
 #[cfg(test)]
 pub mod mock;
+mod proxy;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
@@ -15,6 +16,7 @@ use hyper::{
     header::{HOST, HeaderValue, USER_AGENT},
 };
 use hyper_util::rt::TokioIo;
+pub use proxy::tunnel;
 use rustls::{ClientConfig, crypto::CryptoProvider, pki_types::ServerName};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
@@ -78,6 +80,37 @@ impl Connection {
             Self::over(connect(root, host(url), port, deadline).await?, url, tls, deadline).await
         };
         timeout_at(deadline, open).await.map_err(|_| anyhow!(TIMED_OUT))?
+    }
+
+    /// As `open`, by way of a proxy.
+    pub async fn through(
+        root: &Root,
+        proxy: &Uri,
+        url: &Uri,
+        tls: Option<Tls>,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let reach = async {
+            ensure!(proxy.scheme_str() == Some("http"), "it is not `http://`");
+            let mut stream =
+                connect(root, host(proxy), proxy.port_u16().unwrap_or(80), deadline).await?;
+            let target =
+                format!("{}:{}", url.host().unwrap_or_default(), url.port_u16().unwrap_or(443));
+            let login = proxy.authority().and_then(|it| Some(it.as_str().rsplit_once('@')?.0));
+            ensure!(tunnel(&mut stream, &target, login).await?, "it refuses the password");
+            Ok(stream)
+        };
+        let open = async {
+            let stream = reach.await.map_err(|error| anyhow!("its proxy: {error}"))?;
+            Self::over(stream, url, tls, deadline).await
+        };
+        timeout_at(deadline, open).await.map_err(|_| anyhow!(TIMED_OUT))?
+    }
+
+    /// For a connection that was kept.
+    pub fn until(mut self, deadline: Instant) -> Self {
+        self.deadline = deadline;
+        self
     }
 
     /// The deadline is for requests: the caller bounds the handshake.

@@ -69,12 +69,6 @@ fn holds_kubelet(program: &str) -> bool {
     platform::ALL.iter().any(|platform| platform.kubelet.held_by.contains(&program))
 }
 
-/// The service that a process belongs to.
-pub fn unit_of(root: &Root, pid: u32) -> Option<String> {
-    let cgroups = text(root, &format!("/proc/{pid}/cgroup"))?;
-    cgroups.lines().map(file_name).find(|name| name.ends_with(".service")).map(str::to_owned)
-}
-
 fn inspect(root: &Root, pid: &str) -> Option<Process> {
     let path = format!("/proc/{pid}/cmdline");
     let word = |value: &str| Word { value: value.to_owned(), origin: Origin::file(&path) };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{boolean, parse_version, server};
+use super::{boolean, may_have_ifcfg_plugin, parse_version, server};
 use crate::{
     model::{
         Gap,
@@ -29,7 +29,7 @@ pub struct Stores {
 }
 
 pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(MergedConfig, Stores), Gap> {
-    let (mut merged, mut broken) = (Merged::default(), None);
+    let (mut merged, mut broken, mut global_section) = (Merged::default(), None, None);
     for (path, watch) in paths(root)? {
         let fault = match root.read_optional(&path, watch) {
             Ok(None) => None,
@@ -40,6 +40,8 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(MergedConfig, Sto
                 Ok(parsed) => {
                     if path == MAIN || is_enabled(&parsed, version) {
                         parsed.entries.iter().for_each(|entry| merged.add(&path, entry));
+                        let own = parsed.groups.iter().find(|(_, name)| *name == "global-dns");
+                        global_section = own.map(|(line, _)| file.origin(*line)).or(global_section);
                     }
                     None
                 }
@@ -72,7 +74,7 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(MergedConfig, Sto
             .specs("main", "no-auto-default")
             .map_or(Vec::new(), |set| set.value),
         switched_off: switched_off(root),
-        global: merged.global_dns(),
+        global: merged.global_dns(global_section),
     };
     let keyfiles = merged.get("keyfile", "path").map(|set| set.value.trim().trim_end_matches('/'));
     let plugins = merged.list("main", "plugins");
@@ -81,7 +83,8 @@ pub fn read(root: &Root, version: Option<[u32; 3]>) -> Result<(MergedConfig, Sto
             .filter(|path| path.starts_with('/'))
             .unwrap_or("/etc/NetworkManager/system-connections")
             .into(),
-        reads_ifcfg: plugins.is_empty() || plugins.iter().any(|plugin| plugin == "ifcfg-rh"),
+        reads_ifcfg: (plugins.is_empty() || plugins.iter().any(|plugin| plugin == "ifcfg-rh"))
+            && may_have_ifcfg_plugin(root),
     };
     Ok((config, stores))
 }
@@ -204,9 +207,11 @@ impl Merged {
         listed.into_iter().chain(left).collect()
     }
 
-    fn global_dns(&self) -> Option<Located<GlobalDns>> {
+    /// `section` is where a `[global-dns]` stands, which counts even if it is empty.
+    fn global_dns(&self, section: Option<Origin>) -> Option<Located<GlobalDns>> {
         let servers = self.get("global-dns-domain-*", "servers");
-        let origin = self.get("global-dns", "searches").or(servers)?.origin.clone();
+        let set = self.get("global-dns", "searches").or(servers);
+        let origin = set.map(|set| set.origin.clone()).or(section)?;
         let addresses = self.list("global-dns-domain-*", "servers");
         let lists = Lists {
             search: self.list("global-dns", "searches"),

@@ -18,6 +18,7 @@ use crate::{
         Fact, Gap,
         glibc::RESOLV_CONF,
         nm::{Lists, NetworkManager, UnitState},
+        path::file_name,
     },
     root::{Root, Watch},
     syntax::{Format, resolv_conf},
@@ -86,13 +87,27 @@ fn own_view(root: &Root) -> Option<Lists> {
     Some(Lists { search: host::search_list(&parsed), servers })
 }
 
-/// Its plugins are in a directory named after it.
-fn installed_version(root: &Root) -> Option<[u32; 3]> {
+/// Its plugins are in a directory named after its version.
+fn plugin_directories(root: &Root) -> Vec<String> {
     let multiarch = format!("/usr/lib/{}-linux-gnu/NetworkManager", std::env::consts::ARCH);
-    let names = ["/usr/lib64/NetworkManager", &multiarch]
-        .into_iter()
-        .flat_map(|directory| root.list(directory, "", Watch::No).unwrap_or_default());
-    names.filter_map(|name| parse_version(&name)).max()
+    let inside = |top: &str| {
+        let names = root.list(top, "", Watch::No).unwrap_or_default();
+        Vec::from_iter(names.iter().map(|name| format!("{top}/{name}")))
+    };
+    [inside("/usr/lib64/NetworkManager"), inside(&multiarch)].concat()
+}
+
+fn installed_version(root: &Root) -> Option<[u32; 3]> {
+    plugin_directories(root).iter().filter_map(|path| parse_version(file_name(path))).max()
+}
+
+/// A copy may leave all the plugins out.
+fn may_have_ifcfg_plugin(root: &Root) -> bool {
+    let directories = plugin_directories(root).into_iter();
+    let plugins =
+        directories.flat_map(|path| root.list(&path, ".so", Watch::No).unwrap_or_default());
+    let plugins = Vec::from_iter(plugins);
+    plugins.is_empty() || plugins.iter().any(|name| name.contains("ifcfg-rh"))
 }
 
 /// Such as `1.42.2-8.el9`.

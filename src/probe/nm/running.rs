@@ -241,5 +241,6 @@ fn global_dns(global: Value) -> Option<GlobalDns> {
     let (searches, all) = (global.get("searches"), global.get("domains").get("*"));
     let servers = all.get("servers").items().filter_map(|address| server(address.text())).collect();
     let lists = Lists { search: searches.texts(), servers };
-    (searches.is_set() || all.is_set()).then_some(GlobalDns { lists, replaces_all: all.is_set() })
+    let is_set = searches.is_set() || all.is_set() || global.get("options").is_set();
+    is_set.then_some(GlobalDns { lists, replaces_all: all.is_set() })
 }

@@ -16,7 +16,6 @@ use crate::{
         systemd::{self as model, Environment, Flaw, Word},
     },
     probe::{
-        kubelet::process::unit_of,
         procfs,
         runtime::Unit,
         systemd::{self, StartContext},
@@ -234,5 +233,5 @@ fn process(root: &Root, engine: Engine, unit: &str) -> Result<Option<Process>, G
     }
     let pids = procfs::processes(root, is_daemon)?;
     let mut all = pids.iter().filter_map(|pid| inspect(pid));
-    Ok(all.find(|process| unit_of(root, process.pid).as_deref() == Some(unit)))
+    Ok(all.find(|process| procfs::unit_of(root, &process.pid.to_string()).as_deref() == Some(unit)))
 }

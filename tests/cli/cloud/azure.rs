@@ -5,16 +5,16 @@ const JSON: &str = "/etc/kubernetes/azure.json";
 const CONF: &str = "/etc/azure/azure.conf";
 const CONFIG: &str = "\
 cloud: AzurePublicCloud
-tenantId: 3f2b8c1e
-subscriptionId: 9d4e7a21
-aadClientId: c71a5e90
+tenantId: 3f2b8c1e-0000-4000-8000-000000000000
+subscriptionId: 9d4e7a21-0000-4000-8000-000000000000
+aadClientId: c71a5e90-0000-4000-8000-000000000000
 aadClientSecret: Qx8-canary
 resourceGroup: cluster-rg
 location: westus
 ";
 const VM: &str = r#"{"v1": {"cloud_name": "azure"}, "ds": {"meta_data": {"imds": {"compute": {
     "name": "Node1", "vmScaleSetName": "", "location": "WestUS", "userData": "canary",
-    "resourceGroupName": "Cluster-RG", "subscriptionId": "9d4e7a21"}}}}}"#;
+    "resourceGroupName": "Cluster-RG", "subscriptionId": "9d4e7a21-0000-4000-8000-000000000000"}}}}}"#;
 
 fn in_tree(version: &'static str) -> Node {
     let node = Node::kubeadm(version);
@@ -58,8 +58,8 @@ fn names_the_line_that_is_wrong() {
     for (from, to, line, says) in [
         ("AzurePublicCloud", "AzureCloud", ":1", "no cloud named"),
         ("AzurePublicCloud", "AzureStackCloud", ":1", "AZURE_ENVIRONMENT_FILEPATH"),
-        ("3f2b8c1e", "<tenant>", ":2", "tenantId holds a placeholder"),
-        ("3f2b8c1e", "123", ":2", "tenantId is a number"),
+        ("3f2b8c1e-0000-4000-8000-000000000000", "<tenant>", ":2", "tenantId holds a placeholder"),
+        ("3f2b8c1e-0000-4000-8000-000000000000", "123", ":2", "tenantId is a number"),
         ("Qx8-canary", "msi", ":5", "placeholder"),
         ("Qx8-canary", "*canary", ":5", "alias"),
         ("aadClientId", "clientId", "", "aadClientId is not set"),
@@ -212,4 +212,32 @@ fn a_provider_without_a_file_has_no_config_to_judge() {
     let report = in_tree("1.17.5").extra_args("--cloud-provider=azure").check();
     report.has("kubelet.cloud-provider warn restart", "no --cloud-config");
     report.is("azure.config", "skip").is("openstack.config", "skip");
+}
+
+#[test]
+fn the_external_provider_has_keys_and_choices_of_its_own() {
+    snapshot_findings!();
+    for (line, says) in [
+        ("tags: {team: a}", "tags is a map"),
+        ("tagsMap: team=a", "must be a map"),
+        ("loadBalancerBackendPoolConfigurationType: nic", "refuses"),
+    ] {
+        external()
+            .append(JSON, line)
+            .check()
+            .has(&format!("azure.config fail reboot {JSON}:8"), says);
+    }
+    in_tree("1.17.5").append(JSON, "tags: {team: a}").check().is("azure.config", "pass");
+}
+
+#[test]
+fn an_empty_file_and_an_id_that_is_no_guid() {
+    snapshot_findings!();
+    on_openshift()
+        .put(CONF, "\n")
+        .chmod(CONF, 0o600)
+        .check()
+        .has("azure.config fail restart", "is empty");
+    let report = on_openshift().replace(CONF, "aadClientId: ", "aadClientId: canary-").check();
+    report.has(&format!("azure.config warn restart {CONF}:4"), "aadClientId is no GUID");
 }

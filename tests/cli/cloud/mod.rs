@@ -20,7 +20,7 @@ fn openshift(version: &'static str, name: &str) -> Node {
     );
     let node = Node::empty(version);
     node.put("/etc/hostname", "node1.example.test\n")
-        .put("/etc/resolv.conf", "search example.test\nnameserver 192.0.2.1\n")
+        .put("/etc/resolv.conf", "search cluster.local example.test\nnameserver 192.0.2.1\n")
         .service("NetworkManager", "ExecStart=/usr/sbin/NetworkManager\n")
         .service("docker", "ExecStart=/usr/bin/dockerd\n")
         .service("atomic-openshift-node", &format!("EnvironmentFile={SYSCONFIG}\n{start}\n"))

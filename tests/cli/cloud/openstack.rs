@@ -148,3 +148,13 @@ fn the_cloud_controller_finds_the_instance_by_name_or_by_id() {
     node.extra_args("--cloud-provider=external --provider-id=openstack:///1");
     node.check().is("openstack.instance", "skip");
 }
+
+#[test]
+fn the_external_provider_has_keys_of_its_own() {
+    let check = |lines| {
+        in_tree("1.34.3").extra_args("--cloud-provider=external").append(CONF, lines).check()
+    };
+    check("[LoadBalancer]\nmax-shared-lb = two")
+        .has("openstack.config fail reboot", "max-shared-lb");
+    check("[Metadata]\nsearch-order =").is("openstack.config", "pass");
+}

@@ -84,7 +84,7 @@ fn a_file_that_no_longer_parses_is_drift() {
 fn a_file_that_cannot_be_read_is_unknown() {
     snapshot_findings!();
     let node = accepted(|node| node);
-    fs::File::create(node.path(CONFIG)).unwrap().set_len(5 << 20).unwrap();
+    fs::File::create(node.path(CONFIG)).unwrap().set_len(1 << 30).unwrap();
     node.check()
         .is(CHECK, "unknown")
         .has(&format!("{CHECK} unknown now {CONFIG}"), "larger than 4 MiB");

@@ -2,6 +2,7 @@
 
 mod files;
 mod rules;
+mod scope;
 mod state;
 mod toml;
 

@@ -99,7 +99,7 @@ fn a_clone_starts_its_own() {
     node.put("/etc/machine-id", "fedcba9876543210fedcba9876543210\n")
         .put("/etc/hostname", "node2\n");
     node.check().is(CHECK, "skip");
-    assert!(drift(&node, &["accept"]).starts_with("Started"));
+    assert!(drift(&node, &["accept"]).contains("another machine's ID.\nStarted"));
     assert_ne!(key(), first);
     assert_eq!(drift(&node, &["show", "--history"]).lines().count(), 1);
 }

@@ -149,3 +149,16 @@ fn a_per_boot_script_runs_if_it_is_executable() {
         .has(&format!("hostname.persistent fail reboot {script}:2"), "golden");
     node.unreadable(script).check().has("hostname.persistent unknown reboot", script);
 }
+
+#[test]
+fn what_inherits_from_rhel_or_photon_prefers_the_fqdn() {
+    let node = renamed();
+    for (distro, name) in
+        [("azurelinux", "a.test"), ("mariner", "a.test"), ("openEuler", "a.test"), ("debian", "a")]
+    {
+        node.put(DROP_IN, format!("fqdn: a.test\nsystem_info: {{distro: {distro}}}\n"));
+        let report = node.check();
+        let message = report.get("hostname.persistent")["findings"][0]["message"].to_string();
+        assert_eq!(message.contains("to a.test"), name == "a.test", "{message}");
+    }
+}

@@ -171,3 +171,11 @@ fn an_empty_name_is_none() {
     let report = node().put("/proc/sys/kernel/hostname", "\n").check();
     report.has("hostname.valid fail now", "is empty");
 }
+
+#[test]
+fn wildcards_are_filled_at_each_boot() {
+    let node = node();
+    node.put("/etc/hostname", "node?.example.test\n").check().quiet_but(&[]);
+    node.put("/proc/sys/kernel/hostname", "node1.example.test\n");
+    node.check().is("hostname.persistent", "pass").quiet_but(&[]);
+}

@@ -215,3 +215,26 @@ fn openshift_needs_an_interface_that_it_controls() {
         .put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\nNM_CONTROLLED=no\n");
     node.check().has(&format!("nm.running fail reboot {IFCFG}:3"), "NM_CONTROLLED");
 }
+
+#[test]
+fn from_1_54_1_any_global_dns_section_drops_the_search_domains() {
+    for (version, status) in [("1.54.0", "pass"), ("1.54.1", "warn")] {
+        let node = managed();
+        node.put(&format!("/usr/lib64/NetworkManager/{version}-1.el9/a"), "")
+            .put("/etc/NetworkManager/conf.d/dns.conf", "[global-dns]\n");
+        node.check().is("nm.dns-search", status);
+    }
+}
+
+#[test]
+fn an_ifcfg_file_counts_only_with_its_plugin() {
+    let node = managed();
+    node.remove(PROFILE).put(IFCFG, "DEVICE=eth0\nBOOTPROTO=dhcp\n");
+    let refusal = |plugin: &str| {
+        let facts =
+            node.put(&format!("/usr/lib64/NetworkManager/1.52.0/{plugin}.so"), "").run(&["facts"]);
+        serde_json::from_str::<serde_json::Value>(&facts.stdout).unwrap()["nm"]["profiles"][0]["refused"].clone()
+    };
+    assert!(!refusal("libnm-device-plugin-wifi").is_null());
+    assert!(refusal("libnm-settings-plugin-ifcfg-rh").is_null());
+}

@@ -33,7 +33,9 @@ fn an_old_glibc_reads_six_domains() {
     node.put(FILE, "search a b c d e f CORP.test.\nnameserver 192.0.2.1\n");
     node.check().is("dns.search", "pass");
     node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7\n");
+    node.put("/etc/redhat-release", "CentOS Linux release 7.4.1708 (Core)\n");
     node.check().has("dns.search fail now", "first 6");
+    node.replace("/etc/redhat-release", "7.4", "7.5").check().is("dns.search", "pass");
 }
 
 #[test]
@@ -127,7 +129,7 @@ fn an_old_glibc_keeps_256_characters_of_the_list() {
     node.configure("dns.expected_search = ['corp.test']\n")
         .put(FILE, format!("search {long} b{long} corp.test\nnameserver 192.0.2.1\n"));
     node.check().is("dns.search", "pass");
-    node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7\n");
+    node.put("/etc/os-release", "ID=centos\nID_LIKE='rhel fedora'\nVERSION_ID=7.4\n");
     node.check().has("dns.search fail now", "256 characters");
 }
 

@@ -113,3 +113,23 @@ fn each_fault_has_its_own_advice() {
         Listing::sound("3.11").set(key, value).gives("variables fail", says);
     }
 }
+
+#[test]
+fn a_map_may_be_python_in_quotes_and_a_variable_may_name_another() {
+    let labels = "{'region': 'infra', u'ssd': True, 'note': \"it's\",}";
+    Listing::sound("3.9").on("infra1", "openshift_node_labels", labels).is_clean();
+    let aliased = Listing::sound("3.9").set("openshift_deployment_type", "{{ kind }}");
+    aliased.clone().set("kind", "origin").is_clean();
+    aliased
+        .clone()
+        .set("kind", "other")
+        .gives("variables fail", "not one that the installer knows");
+    aliased.set("kind", "{{ kind }}").check().is("inventory.variables", "unknown");
+}
+
+#[test]
+fn from_3_2_the_default_selector_spares_the_namespace_default() {
+    let listing = Listing::sound("3.4").set("osm_default_node_selector", "region=compute");
+    listing.check().is("inventory.selectors", "pass");
+    listing.check_with(&["--release", "3.1"]).is("inventory.selectors", "fail");
+}

@@ -45,3 +45,17 @@ fn an_unreadable_input_is_unknown() {
         node.check().has("kubelet.args unknown restart", path).is("kubelet.swap", "unknown");
     }
 }
+
+#[test]
+fn what_a_sosreport_masks_was_not_seen() {
+    let node = kubeadm();
+    node.put("/sos_commands/a", "")
+        .append(CONFIG, "providerID: ********\n")
+        .replace(
+            "/etc/kubernetes/kubelet.conf",
+            "{server:",
+            "{certificate-authority-data: ***** MASKED *****, server:",
+        )
+        .put("/var/lib/kubelet/pki/kubelet-client-current.pem", "-----SCRUBBED CERTIFICATE-----\n");
+    node.check().is("kubelet.args", "pass").is("kubelet.certificate", "skip").quiet_but(&[]);
+}

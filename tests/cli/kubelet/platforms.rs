@@ -171,3 +171,14 @@ fn each_platform_renews_a_certificate_in_its_own_way() {
         .put("/var/lib/rancher/k3s/agent/client-kubelet.crt", "junk");
     node.check().has("kubelet.certificate fail restart", "cannot use");
 }
+
+#[test]
+fn openshift3_needs_the_clusters_search_domain() {
+    snapshot_findings!();
+    let node = origin();
+    let report = node.append("/etc/resolv.conf", "search example.test\n").check();
+    report.has("dns.search warn now", "lacks cluster.local");
+    node.append("/etc/resolv.conf", "search cluster.local example.test\n")
+        .check()
+        .is("dns.search", "pass");
+}

@@ -221,3 +221,15 @@ fn a_required_service_must_not_be_masked() {
     node.link("/etc/systemd/system/docker.service", "/dev/null");
     node.check().has(&format!("kubelet.args fail restart {DROP_IN}:2"), "docker.service");
 }
+
+#[test]
+fn a_newer_systemd_has_a_prefix_for_the_shell() {
+    let node = kubeadm();
+    node.replace(
+        "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf",
+        "=/usr/bin/kubelet",
+        "=|/usr/bin/kubelet",
+    );
+    node.check().is("kubelet.args", "pass");
+    node.put("/usr/lib/systemd/libsystemd-shared-257.so", "").check().is("kubelet.args", "fail");
+}

@@ -169,3 +169,13 @@ tests:
       - expr: *firing
         eval_time: 60m
         exp_samples: [{labels: '{alertname="NodevetOddOneOut", instance="odd"}', value: 1}]
+
+  - name: a refused reload alerts until one succeeds
+    interval: 1m
+    input_series:
+      - {series: 'nodevet_config_reload_success{instance="a"}', values: 0x9 1x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="NodevetReloadFailed", instance="a"}', value: 1}]
+      - {expr: *firing, eval_time: 12m, exp_samples: []}

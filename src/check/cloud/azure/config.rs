@@ -125,6 +125,20 @@ fn choices(facts: &Facts, used: &Used) -> Vec<Finding> {
         let finding = Finding::warn(used.value_bites, message, "Use standard or vmss.");
         findings.push(used.at("vmType", finding));
     }
+    for (key, choices) in [
+        (
+            "loadBalancerBackendPoolConfigurationType",
+            &["nodeIPConfiguration", "nodeIP", "podIP"][..],
+        ),
+        ("clusterServiceLoadBalancerHealthProbeMode", &["servicenodeport", "shared"]),
+    ] {
+        if let Some(value) = used.sound(key)
+            && !choices.iter().any(|choice| choice.eq_ignore_ascii_case(value))
+        {
+            let message = format!("{key} is {value:?}, which the provider refuses");
+            findings.push(used.fatal(key, message, format!("Use one of {}.", choices.join(", "))));
+        }
+    }
     let scale_sets = is("vmType", "vmss").unwrap_or(!used.in_tree);
     let standard = is("loadBalancerSku", "standard").unwrap_or(!used.in_tree);
     for (key, allowed, needs) in [

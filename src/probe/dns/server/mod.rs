@@ -1,10 +1,9 @@
 //! Puts a run's questions to one nameserver.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 
 use futures_util::future::join_all;
 use hickory_resolver::proto::rr::RecordType;
-use tokio::time::Instant;
 
 use super::wire::Wire;
 use crate::{
@@ -26,14 +25,7 @@ pub struct Questions {
     pub own: Vec<IpAddr>,
 }
 
-pub async fn examine(
-    listed: Nameserver,
-    role: Role,
-    server: SocketAddr,
-    questions: &Questions,
-    deadline: Instant,
-) -> Server {
-    let wire = Wire { server, deadline };
+pub async fn examine(listed: Nameserver, role: Role, wire: Wire, questions: &Questions) -> Server {
     let pointer = async |address| (address, wire.names(address).await);
     let forward = async {
         let (answer, health) = search(wire, &questions.candidates).await;

@@ -1,6 +1,7 @@
 //! Against nameservers on loopback that misbehave.
 
 use std::{
+    net::SocketAddr,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::Duration,
 };
@@ -12,6 +13,7 @@ use hickory_resolver::proto::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, UdpSocket},
+    time::Instant,
 };
 
 use super::*;
@@ -93,7 +95,8 @@ async fn ask(server: SocketAddr, candidates: &[&str], timeout: Duration) -> Serv
         own: vec![V4.into(), V6.into()],
     };
     let listed = Nameserver { address: server.ip(), zone: None, origin: Origin::file("/f") };
-    examine(listed, Role::Direct, server, &questions, Instant::now() + timeout).await
+    let wire = Wire { server, deadline: Instant::now() + timeout, tcp_only: false };
+    examine(listed, Role::Direct, wire, &questions).await
 }
 
 #[tokio::test]
@@ -164,7 +167,7 @@ async fn a_lost_question_is_sent_again() {
     let third_time: Behaviour =
         |query| if HEARD.fetch_add(1, Relaxed) == 2 { HONEST(query) } else { None };
     let server = serve(third_time, SILENT, Duration::ZERO).await;
-    let wire = Wire { server, deadline: Instant::now() + LONG };
+    let wire = Wire { server, deadline: Instant::now() + LONG, tcp_only: false };
     let answer = wire.addresses("n1.example.test", RecordType::A).await;
     assert_eq!(answer, Answer::Found(vec![V4.into()]));
 }
@@ -182,7 +185,7 @@ async fn what_came_in_time_is_kept() {
 #[tokio::test]
 async fn finds_a_wildcard_that_has_only_an_ipv6_address() {
     let server = serve(HONEST, SILENT, Duration::ZERO).await;
-    let wire = Wire { server, deadline: Instant::now() + LONG };
+    let wire = Wire { server, deadline: Instant::now() + LONG, tcp_only: false };
     assert_eq!(decoy(wire, "six.test").await, Answer::Found(vec![V6.into()]));
 }
 
@@ -196,7 +199,7 @@ async fn special_names_and_repeated_questions_reach_the_server() {
         reply.to_vec().ok()
     };
     let server = serve(counting, SILENT, Duration::ZERO).await;
-    let wire = Wire { server, deadline: Instant::now() + LONG };
+    let wire = Wire { server, deadline: Instant::now() + LONG, tcp_only: false };
     let mut last = None;
     for name in ["localhost", "n1.localhost", "n1.invalid", "n1.onion", "n1.local", "n1.local"] {
         let answer = wire.addresses(name, RecordType::A).await;
@@ -204,4 +207,12 @@ async fn special_names_and_repeated_questions_reach_the_server() {
         assert!(address.is_documentation() && Some(address) > last, "{name}: {address}");
         last = Some(address);
     }
+}
+
+#[tokio::test]
+async fn with_use_vc_only_tcp_is_asked() {
+    let server = serve(SILENT, HONEST, Duration::ZERO).await;
+    let wire = Wire { server, deadline: Instant::now() + LONG, tcp_only: true };
+    let answer = wire.addresses("n1.example.test", RecordType::A).await;
+    assert_eq!(answer, Answer::Found(vec![V4.into()]));
 }

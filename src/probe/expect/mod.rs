@@ -1,5 +1,7 @@
 //! Evaluates `[[expect]]` rules here, so that only their outcome becomes a fact.
 
+mod file;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::{StreamExt, stream};
@@ -15,8 +17,8 @@ use crate::{
         Fact, Gap,
         kubelet::{Settings, catalog},
     },
-    root::{Cause, Root, Watch, Watched},
-    settings::{self, Setting, Value},
+    root::{Root, Watched},
+    settings::{Setting, Value},
     syntax::{Format, Located, Origin, secret::HIDDEN, yaml},
 };
 
@@ -69,13 +71,17 @@ async fn of_files(
 ) -> Vec<(String, Fact<Expectation>)> {
     let names = Vec::from_iter(rules.iter().map(|rule| rule.name.clone()));
     let read = move |root: &Root| {
-        let outcome = |rule: &Rule| {
-            let Subject::File { path, key } = &rule.subject else { return None };
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        rules.iter().for_each(|rule| by_path.entry(rule.file()).or_default().push(rule));
+        let mut outcomes = Vec::new();
+        for (path, rules) in by_path {
+            let path = path.unwrap_or_default();
             let format = seen.files.get(path).and_then(|watch| watch.format());
-            let observed = of_file(root, path, format, key.as_deref(), &rule.test);
-            Some((rule.name.clone(), observed.map(|it| evaluate(rule, it)).into()))
-        };
-        Ok(rules.iter().filter_map(outcome).collect())
+            file::observe(root, path, format, &rules, &mut |rule, observed| {
+                outcomes.push((rule.name.clone(), observed.map(|it| evaluate(rule, it)).into()));
+            });
+        }
+        Ok(outcomes)
     };
     let what = format!("the files of the rules under {place}/");
     let outcomes = context.read(&what, context.last_deadline(), read).await;
@@ -205,99 +211,4 @@ fn configured(next: &Settings, key: &str) -> Option<(Value, Origin)> {
         };
         Some((value, origin))
     })
-}
-
-/// `format` is the one in which a probe read the file, if any did.
-fn of_file(
-    root: &Root,
-    path: &str,
-    format: Option<Format>,
-    key: Option<&str>,
-    test: &Test,
-) -> Result<Observed, Gap> {
-    let format = format.filter(|format| *format != Format::Opaque).unwrap_or(settings::guess(path));
-    let of_kernel = path.starts_with("/proc/") || path.starts_with("/sys/");
-    let whole = |value, harmless| Observed { value, harmless, origin: Some(Origin::file(path)) };
-    let bytes = if key.is_none() && asks_only_presence(test) {
-        root.watch(path, if of_kernel { Watch::No } else { Watch::Wake });
-        root.metadata(path).map(|_| Vec::new())
-    } else {
-        root.read(path, if of_kernel { Watch::No } else { format.into() }).map(|file| file.bytes)
-    };
-    let bytes = match bytes {
-        Err(error) if error.cause == Cause::Absent => {
-            return Ok(whole(Err(NoValue("the file does not exist".into())), false));
-        }
-        other => other?,
-    };
-    let Some(key) = key else {
-        let text =
-            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim_end().to_owned();
-        let is_tunable = of_kernel && text.parse::<i64>().is_ok();
-        return Ok(whole(Ok(Value::Text(text)), is_tunable));
-    };
-    let format = if format == Format::Opaque { Format::Ini } else { format };
-    let (mut found, mut is_section, mut has_keys) = (Vec::new(), false, true);
-    let outcome = settings::read(format, path, &bytes, &mut |setting| {
-        has_keys &= !(format == Format::Ini && setting.key == ["(text)"]);
-        match fit(&setting, key, format) {
-            Fit::Exact => found.push(setting),
-            Fit::Below => is_section = true,
-            Fit::Above => found.extend(
-                setting.pieces().into_iter().filter(|piece| fit(piece, key, format) == Fit::Exact),
-            ),
-            Fit::Apart => {}
-        }
-    });
-    match outcome {
-        Err(error) if error.over_limit || *test == Test::Absent => {
-            Err(Gap::unknown(format!("cannot look into {path}: {error}")))
-        }
-        Err(error) => Ok(whole(Err(NoValue(format!("the file does not parse ({error})"))), false)),
-        Ok(()) if !has_keys => {
-            Err(Gap::unknown(format!("{path} is in no format that has keys; leave `key` out")))
-        }
-        Ok(()) if !found.is_empty() => Ok(Observed {
-            harmless: found.iter().all(|setting| setting.is_harmless(format)),
-            origin: Some(Origin::line(path, found[0].line)),
-            value: Ok(Value::one_or_list(found.into_iter().map(|setting| setting.value).collect())),
-        }),
-        Ok(()) if !is_section => Ok(whole(Err(NoValue("it is not set".into())), false)),
-        Ok(()) if asks_only_presence(test) => Ok(whole(Ok(Value::List(Vec::new())), false)),
-        Ok(()) => Ok(whole(Err(NoValue("it holds keys, not a value".into())), false)),
-    }
-}
-
-/// Where a setting stands to the key that a rule names.
-#[derive(PartialEq, Eq)]
-enum Fit {
-    Exact,
-    Below,
-    /// It may be a command line that holds the flag.
-    Above,
-    Apart,
-}
-
-fn fit(setting: &Setting, key: &str, format: Format) -> Fit {
-    let plain = |name: &str| match format {
-        Format::Gcfg | Format::Hosts => name.replace('"', "").to_lowercase(),
-        _ => name.replace('"', ""),
-    };
-    let (name, key) = (plain(&settings::join(&setting.key)), plain(key));
-    // Without an index, a key stands for its values in every table of an array.
-    let is_index = |part: &&String| part.parse::<usize>().is_ok();
-    let unindexed = || plain(&settings::join(setting.key.iter().filter(|part| !is_index(part))));
-    if format == Format::Toml && unindexed() == key && !setting.key.last().iter().any(is_index) {
-        return Fit::Exact;
-    }
-    match (name.strip_prefix(&key), key.strip_prefix(&name)) {
-        (Some(""), _) => Fit::Exact,
-        (Some(rest), _)
-            if rest.starts_with('.') && format != Format::Hosts && rest != ".(reset)" =>
-        {
-            Fit::Below
-        }
-        (_, Some(rest)) if rest.starts_with(" --") => Fit::Above,
-        _ => Fit::Apart,
-    }
 }
