@@ -180,7 +180,8 @@ impl Root {
             }
             Ok(File { path: path.to_owned(), bytes, meta })
         })?;
-        let holds_names = matches!(watch.format(), Some(Format::Hosts | Format::ResolvConf));
+        let holds_names = matches!(watch.format(), Some(Format::Hosts | Format::ResolvConf))
+            || path.ends_with("resolv.conf");
         let file = if holds_names { names::scrubbed(file) } else { file };
         if self.evidence == Evidence::Partial { masks::settle(file) } else { Ok(file) }
     }

@@ -7,6 +7,7 @@ use crate::{
         Facts, Topic, When,
         kubelet_state::{Damaged, Role},
     },
+    model::Gap,
     syntax::Origin,
 };
 
@@ -33,7 +34,12 @@ them anew. Drain the node first if pods have pinned CPUs, memory or devices.",
 };
 
 fn run(facts: &Facts, _: &Config) -> Outcome {
-    let (kubelet, state) = (facts.kubelet.get()?, facts.kubelet_state.get()?);
+    let kubelet = facts.kubelet.get().and_then(|kubelet| kubelet.next.get().map(|_| kubelet));
+    let kubelet = kubelet.map_err(|gap| match gap {
+        Gap::Unknown(_) => Gap::blocked("kubelet.args", "the kubelet's next start was not read"),
+        other => other,
+    })?;
+    let state = facts.kubelet_state.get()?;
     let finding = |Damaged { path, role, problem }: &Damaged| {
         let fix = match role {
             Role::Checkpoint => format!(
