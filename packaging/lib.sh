@@ -44,3 +44,14 @@ python_environment() {
 
 # newest_glibc BINARY: the oldest glibc that has all of its symbols.
 newest_glibc() { readelf --version-info "$1" | grep -oP 'Name: GLIBC_\K[0-9.]+' | sort -V | tail -1; }
+
+# same_tar ARGUMENT...: an archive that depends on nothing but the files and SOURCE_DATE_EPOCH.
+same_tar() {
+  tar -c --format=gnu --sort=name --owner=0 --group=0 --numeric-owner --mtime="@${SOURCE_DATE_EPOCH:-0}" "$@"
+}
+
+# helm ARGUMENT...: installs it at its first use.
+helm() {
+  conda_environment helm kubernetes-helm=4.2.0
+  "$cache/helm/bin/helm" "$@"
+}

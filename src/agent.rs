@@ -12,6 +12,7 @@ use crate::{
     facts::{Facts, Topic},
     model::Version,
     probe::{self, Context},
+    report::Profile,
     root::{Root, stall},
 };
 
@@ -71,4 +72,14 @@ impl Agent {
         }
         facts
     }
+}
+
+/// After a run, for its JSON report.
+pub async fn profile(context: &Context, facts: &Facts) -> Profile {
+    let sources = drift::Sources::of(facts);
+    let read = move |root: &Root| Ok((probe::describe(root), sources.settings(root)));
+    let found =
+        context.read("the shared settings", context.started + context.share(96), read).await;
+    let (system, settings) = found.unwrap_or_default();
+    Profile::new(facts, system, settings)
 }

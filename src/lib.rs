@@ -10,10 +10,12 @@ mod config;
 mod daemon;
 mod drift;
 mod facts;
+mod fleet;
 #[cfg(feature = "fuzz")]
 #[doc(hidden)]
 pub mod fuzz;
 mod inventory;
+mod kubectl;
 mod model;
 mod platform;
 mod probe;

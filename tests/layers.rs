@@ -24,6 +24,8 @@ const LAYERS: &[&str] = &[
     "drift",
     "inventory",
     "report",
+    "fleet",
+    "kubectl",
     "agent",
     "daemon",
     "cli",

@@ -44,7 +44,12 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     let mut findings = Vec::from_iter(listed.into_iter().map(|(_, file)| finding(file.clone())));
     if !rest.is_empty() {
         let message = format!("{} more files have changed", rest.len());
-        findings.push(Finding::warn(When::Now, message, "See them with `nodevet drift show`."));
+        findings.push(Finding::warn(
+            "more-files",
+            When::Now,
+            message,
+            "See them with `nodevet drift show`.",
+        ));
     }
     for (path, why) in drift.unread.iter().take(MOST_FINDINGS) {
         findings.push(Finding::unknown(When::Now, why).at(&Origin::file(path)));
@@ -52,6 +57,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     if let Some(why) = &drift.unsaved {
         let message = format!("{why}; what nodevet knows of drift is lost when it stops");
         findings.push(Finding::warn(
+            "unsaved",
             When::Now,
             message,
             "Make room in `state_dir`, or make it writable.",
@@ -80,5 +86,5 @@ fn finding(mut file: Drifted) -> Finding {
         shell_word(&file.path)
     );
     let line = file.changes.iter().find_map(|change| change.line);
-    Finding::warn(When::Now, message, fix).at(&Origin { path: file.path, line })
+    Finding::warn("changed", When::Now, message, fix).at(&Origin { path: file.path, line })
 }

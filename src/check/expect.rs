@@ -3,7 +3,7 @@
 use super::{Finding, Outcome};
 use crate::{
     config::expect::{Rule, Subject, Test},
-    facts::{Facts, Topic, When, drift::Found},
+    facts::{Facts, Topic, drift::Found},
     model::Gap,
     syntax::secret::scrub,
 };
@@ -23,12 +23,12 @@ pub fn needs(rule: &Rule) -> Vec<Topic> {
 }
 
 pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
-    let outcome = facts
-        .expectations
-        .get()?
-        .get(&rule.name)
-        .ok_or_else(|| Gap::unknown("not looked at"))?
-        .get()?;
+    let unseen = || Gap::unknown("not looked at");
+    let all = facts.expectations.get();
+    let outcome = match all.and_then(|all| all.get(&rule.name).ok_or_else(unseen)?.get()) {
+        Err(Gap::Unknown(why)) => return Ok(vec![Finding::unknown(rule.when, why)]),
+        outcome => outcome?,
+    };
     if outcome.holds {
         return Ok(Vec::new());
     }
@@ -56,6 +56,7 @@ pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
     };
     let usual = || format!("Correct {subject}, or change the [[expect]] rule named {}.", rule.name);
     let message = format!("{subject} should {should}, but {but}");
-    let finding = Finding::fail(When::Now, message, rule.fix.clone().unwrap_or_else(usual));
+    let finding =
+        Finding::fail("not-met", rule.when, message, rule.fix.clone().unwrap_or_else(usual));
     Ok(vec![Finding { origin: outcome.origin.clone(), ..finding }])
 }

@@ -1,11 +1,11 @@
 //! What a check says.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{facts::When, model::Gap, syntax::Origin};
 
 /// Ordered so that the greatest is the worst. `Unknown` outranks `Warn`: it may hide a failure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Skip,
@@ -37,6 +37,8 @@ impl Status {
 /// journal gets an entry whenever a message changes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Finding {
+    /// Its kind, among those of its check. Programs match on it, so it never changes.
+    pub code: &'static str,
     pub status: Status,
     pub when: When,
     #[serde(flatten)]
@@ -77,12 +79,14 @@ pub struct Waived {
 
 impl Finding {
     pub fn new(
+        code: &'static str,
         status: Status,
         when: When,
         message: impl Into<String>,
         fix: impl Into<String>,
     ) -> Self {
         Self {
+            code,
             status,
             when,
             origin: None,
@@ -95,22 +99,32 @@ impl Finding {
         }
     }
 
-    pub fn fail(when: When, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self::new(Status::Fail, when, message, fix)
+    pub fn fail(
+        code: &'static str,
+        when: When,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self::new(code, Status::Fail, when, message, fix)
     }
 
-    pub fn warn(when: When, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self::new(Status::Warn, when, message, fix)
+    pub fn warn(
+        code: &'static str,
+        when: When,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self::new(code, Status::Warn, when, message, fix)
     }
 
     /// For a check that saw only a part. `when` is the first event that it cannot vouch for.
     pub fn unknown(when: When, message: impl Into<String>) -> Self {
-        Self::new(Status::Unknown, when, message, "")
+        Self::new("unseen", Status::Unknown, when, message, "")
     }
 
     /// A remark on a pass, such as how far the check went.
     pub fn note(message: impl Into<String>) -> Self {
-        Self::new(Status::Pass, When::Now, message, "")
+        Self::new("note", Status::Pass, When::Now, message, "")
     }
 
     /// For a part of a check: an `unknown` if it could not be seen, nothing if it does not apply.

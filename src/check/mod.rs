@@ -9,6 +9,7 @@ mod drift;
 mod expect;
 mod finding;
 mod hostname;
+mod image;
 mod kernel;
 mod kubelet;
 mod net;
@@ -45,6 +46,8 @@ pub enum Scope {
     Boot,
     /// Anything else on this node.
     Node,
+    /// An operator's rule, which says for itself when it bites.
+    Rule,
     /// The cluster and not this node, which keeps it out of the verdicts.
     Cluster,
 }

@@ -34,8 +34,8 @@ mod tests {
 
     fn checked(config: &str, now: &str) -> Checked {
         let findings = vec![
-            Finding::fail(When::Now, "first", "fix").at(&Origin::file("/a")),
-            Finding::warn(When::Now, "second", "fix"),
+            Finding::fail("sample", When::Now, "first", "fix").at(&Origin::file("/a")),
+            Finding::warn("sample", When::Now, "second", "fix"),
         ];
         let now = now.parse::<Timestamp>().unwrap().as_second();
         Checked::new(

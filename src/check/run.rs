@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Check, Scope, expect,
     finding::{Finding, Outcome, Status},
-    policy, rewritten,
+    image, policy, rewritten,
     select::{self, Selection},
     settle::{Ran, settle},
 };
@@ -78,9 +78,12 @@ pub fn run(facts: &Facts, config: &Config) -> Vec<Checked> {
     };
     let ours = super::all().map(|c| one(c.id, c.scope, c.needs, &|facts| (c.run)(facts, config)));
     let theirs = config.expect.iter().map(|rule| {
-        one(&rule.id(), Scope::Node, &expect::needs(rule), &|facts| expect::run(rule, facts))
+        one(&rule.id(), Scope::Rule, &expect::needs(rule), &|facts| expect::run(rule, facts))
     });
     let mut all = Vec::from_iter(ours.chain(theirs));
+    if facts.image {
+        all.iter_mut().for_each(|ran| image::adapt(ran, facts));
+    }
     doubt_empty_copy(&mut all);
     let rewrites = facts.installation.known().map_or(&[][..], |it| &it.rewrites);
     all.iter_mut().for_each(|ran| rewritten::excuse(&mut ran.outcome, rewrites));
@@ -112,7 +115,7 @@ fn guarded(scope: Scope, check: impl FnOnce() -> Outcome) -> Outcome {
     let check = || {
         let outcome = check();
         let fails_restart = outcome.iter().flatten().any(Finding::fails_restart);
-        debug_assert!(!fails_restart || scope == Scope::Start, "its scope is the start");
+        debug_assert!(!fails_restart || scope == Scope::Start || scope == Scope::Rule);
         outcome
     };
     catch_unwind(AssertUnwindSafe(check))

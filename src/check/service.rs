@@ -13,7 +13,7 @@ pub fn finding(
     let status = if flaw.is_fatal() { Status::Fail } else { Status::Warn };
     let when = if *flaw == Flaw::Volatile { When::Reboot } else { when };
     let (message, fix) = explain(flaw, unit, program);
-    Finding::new(status, when, message, fix).at(origin)
+    Finding::new(flaw.into(), status, when, message, fix).at(origin)
 }
 
 /// The message and the fix.

@@ -95,7 +95,7 @@ fn unblock(ran: &mut Ran, all: &[Ran]) {
                 finding.message = unexplained(by, &finding.message);
                 return true;
             }
-            (finding.status, finding.when) = (Status::Pass, When::Now);
+            (finding.code, finding.status, finding.when) = ("note", Status::Pass, When::Now);
             finding.message = Gap::blocked(by, &finding.message).to_string();
             by != ran.id
         }),
@@ -123,7 +123,7 @@ mod tests {
         &[Cause { check: "a", least: Status::Fail, events: &[When::Restart], why: "it will fail" }];
 
     fn fault(when: When) -> Outcome {
-        Ok(vec![Finding::fail(when, "broken", "fix")])
+        Ok(vec![Finding::fail("sample", when, "broken", "fix")])
     }
 
     /// What becomes of the check `b`, beside `a`.
@@ -166,7 +166,8 @@ mod tests {
 
     #[test]
     fn a_finding_gives_way_to_its_cause() {
-        let symptom = || Ok(vec![Finding::warn(When::Now, "differs", "fix").unless(CAUSES)]);
+        let symptom =
+            || Ok(vec![Finding::warn("sample", When::Now, "differs", "fix").unless(CAUSES)]);
         let beside = |when| settled(Selection::Selected, fault(when), symptom());
         assert_eq!(beside(When::Restart), Err(Gap::blocked("a", "it will fail")));
         assert_eq!(beside(When::Reboot), symptom());
@@ -174,8 +175,11 @@ mod tests {
 
     #[test]
     fn no_restart_is_advised_that_will_fail_whichever_checks_are_selected() {
-        let advice =
-            || Ok(vec![Finding::warn(When::Restart, "differs", "Restart.").advising_restart()]);
+        let advice = || {
+            Ok(vec![
+                Finding::warn("sample", When::Restart, "differs", "Restart.").advising_restart(),
+            ])
+        };
         for selection in [Selection::Selected, Selection::NotInOnly, Selection::Skipped] {
             let fix = |when| settled(selection, fault(when), advice()).unwrap().remove(0).fix;
             assert!(fix(When::Restart).starts_with("Do not restart the kubelet while a fails"));

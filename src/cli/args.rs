@@ -4,10 +4,11 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::drift;
+use super::{drift, fleet};
 use crate::{
     config::{Severity, Target, parse_duration},
-    inventory,
+    facts::When,
+    inventory, kubectl,
     model::Version,
 };
 
@@ -36,10 +37,31 @@ pub struct Cli {
     /// Also forecast the upgrade to this version, or to the kubelet binary at this path
     #[arg(long, value_name = "VERSION|PATH", value_parser = Target::parse)]
     pub upgrade_to: Option<Target>,
+    /// Let the exit code follow this verdict alone
+    #[arg(long = "for", value_name = "EVENT")]
+    pub gate: Option<When>,
+    /// The copy is a machine image that has yet to join a cluster
+    #[arg(long, requires = "root")]
+    pub image: bool,
+    /// For `kubectl nodevet`: also write a short report to this file, which must exist
+    #[arg(long, hide = true, requires = "check")]
+    pub termination_log: Option<PathBuf>,
     #[command(flatten)]
     pub node: NodeArgs,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+/// Tells you which of a cluster's nodes will not survive their next restart, reboot or upgrade
+///
+/// Runs a short-lived pod on each node, or asks nodevet's DaemonSet where there is one.
+#[derive(Parser)]
+#[command(name = "kubectl-nodevet", bin_name = "kubectl nodevet", version, after_help = EXIT_CODES)]
+pub struct Plugin {
+    #[command(flatten)]
+    pub args: kubectl::Args,
+    #[command(flatten)]
+    pub output: fleet::Output,
 }
 
 #[derive(Args)]
@@ -47,6 +69,9 @@ pub struct NodeArgs {
     /// Judge a copy of a node: a mounted disk, an image, an unpacked sosreport
     #[arg(long, value_name = "DIR", global = true)]
     pub root: Option<PathBuf>,
+    /// Judge the live node from a container that has its root at DIR
+    #[arg(long, value_name = "DIR", global = true, conflicts_with = "root")]
+    pub host: Option<PathBuf>,
     /// The kubelet's version, where there is no binary to read it from
     #[arg(long, value_name = "VERSION", global = true)]
     pub kubelet_version: Option<Version>,
@@ -102,6 +127,8 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
+    /// Give one answer from many nodes' JSON reports
+    Fleet(fleet::Args),
     /// Take nodevet's conditions off this Node, before an uninstall
     RemoveConditions,
     /// Write the man pages, shell completions and reference pages

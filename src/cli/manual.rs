@@ -3,10 +3,10 @@
 use std::{fs, io, path::Path};
 
 use anyhow::{Result, anyhow};
-use clap::Command;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
-use super::explain;
+use super::{args::Plugin, explain};
 use crate::report::metrics;
 
 const NOTICE: &str = "<!-- Generated from the code: `cargo run -- generate target/manual`, then \
@@ -45,6 +45,7 @@ fn checks() -> String {
 fn reference(command: &mut Command) -> String {
     let mut page = format!("{NOTICE}\n# Reference\n\n## Command line\n");
     usage(command, &mut page);
+    usage(&mut Plugin::command(), &mut page);
     page += "\n## Metrics\n\n| Name | Type | Labels | Meaning |\n| --- | --- | --- | --- |\n";
     for metrics::Family { name, kind, labels, help } in metrics::FAMILIES {
         let labels = Vec::from_iter(labels.iter().map(|label| format!("`{label}`"))).join(", ");

@@ -3,26 +3,27 @@
 mod args;
 mod drift;
 mod explain;
+mod fleet;
 mod manual;
+mod node;
 
-use std::{io::Write, process::ExitCode, sync::Arc};
+use std::{io::Write, path::PathBuf, process::ExitCode, sync::Arc};
 
-use anyhow::{Result, anyhow, bail};
-use args::{Cli, Command, Output, OutputFormat};
+use anyhow::{Result, anyhow, bail, ensure};
+use args::{Cli, Command, Output, OutputFormat, Plugin};
 use clap::{CommandFactory, Parser};
 use tokio::time::Instant;
 use tracing_subscriber::prelude::*;
 
 use crate::{
-    agent::{Agent, Options},
-    check::{self, Status},
+    agent::{self, Agent, Options},
+    check,
     config::Severity,
     daemon,
-    facts::Topic,
-    inventory,
+    facts::{Topic, When},
+    inventory, kubectl,
     probe::Context,
     report::{self, Report, plugin},
-    root::Root,
     syntax::yaml,
 };
 
@@ -34,8 +35,10 @@ pub fn main() -> ExitCode {
             complain(&format!("hit a bug at {place}"));
         }
     }));
+    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     let outcome = match Cli::try_parse() {
-        Ok(cli) => block_on(cli),
+        _ if program.ends_with("kubectl-nodevet") => block_on(run_plugin(Plugin::parse())),
+        Ok(cli) => block_on(run(cli)),
         Err(error) if error.use_stderr() && plugin_format().is_some() => {
             let text = error.to_string();
             let first = text.lines().next().unwrap_or_default();
@@ -70,29 +73,63 @@ fn plugin_format() -> Option<plugin::Format> {
     formats.into_iter().find(asked).map(|(_, format)| format)
 }
 
-fn block_on(cli: Cli) -> Result<ExitCode> {
+fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|error| anyhow!("cannot start: {error}"))?;
-    let outcome = runtime.block_on(run(cli));
+    let outcome = runtime.block_on(Box::pin(work));
     runtime.shutdown_background();
     outcome
+}
+
+async fn run_plugin(Plugin { args, output }: Plugin) -> Result<ExitCode> {
+    require_target(output.gate, args.upgrade_to.is_some())?;
+    match kubectl::gather(&args).await? {
+        Some(fleet) => output.finish(fleet),
+        None => {
+            complain("interrupted; no pod is left");
+            Ok(ExitCode::from(130))
+        }
+    }
+}
+
+fn require_target(gate: Option<When>, has_target: bool) -> Result<()> {
+    ensure!(gate != Some(When::Upgrade) || has_target, "--for upgrade needs --upgrade-to");
+    Ok(())
+}
+
+async fn check(cli: &Cli) -> Result<ExitCode> {
+    let context = context(cli).await?;
+    require_target(cli.gate, context.config.upgrade_to.is_some())?;
+    let facts = Agent::default().look(&context, &check::topics(&context.config)).await;
+    let mut report = Report::of_node(&facts, &context.config);
+    report.gate = cli.gate;
+    if cli.output.format == Some(OutputFormat::Json) {
+        report.profile = Some(agent::profile(&context, &facts).await);
+    }
+    if let Some(path) = &cli.termination_log {
+        let brief = report::brief::render(&report)?;
+        let file = std::fs::File::options().write(true).truncate(true).open(path);
+        // The whole report follows either way.
+        file.and_then(|mut file| file.write_all(brief.as_bytes())).ok();
+    }
+    finish(&report, &cli.output)
 }
 
 async fn run(mut cli: Cli) -> Result<ExitCode> {
     let done = |text: &str| report::print(text).map(|()| ExitCode::SUCCESS);
     let for_checks = !cli.only.is_empty() || !cli.skip.is_empty() || cli.upgrade_to.is_some();
-    let for_report = cli.output.format.is_some() || cli.output.fail_on.is_some();
+    let for_report =
+        cli.output.format.is_some() || cli.output.fail_on.is_some() || cli.gate.is_some();
     let Some(command) = cli.command.take() else {
         if cli.check {
-            let context = context(&cli).await?;
-            let facts = Agent::default().look(&context, &check::topics(&context.config)).await;
-            return finish(&Report::of_node(&facts, &context.config), &cli.output);
+            return check(&cli).await;
         }
         if for_report {
-            bail!("--format and --fail-on go with --check");
+            bail!("--format, --fail-on and --for go with --check");
         }
+        ensure!(!cli.image, "--image goes with --check");
         return daemon::run(options(&cli)?, cli.node.verbose).await.map(|()| ExitCode::SUCCESS);
     };
     if cli.check || for_checks || for_report {
@@ -105,6 +142,7 @@ async fn run(mut cli: Cli) -> Result<ExitCode> {
             let (heading, checks) = inventory::run(args).await?;
             finish(&Report::of_inventory(heading, checks), &output)
         }
+        Command::Fleet(args) => fleet::run(&args),
         Command::Facts => {
             let facts = Agent::default().look(&context(&cli).await?, &Topic::all().collect()).await;
             done(&report::json(&facts)?)
@@ -117,20 +155,10 @@ async fn run(mut cli: Cli) -> Result<ExitCode> {
 }
 
 fn options(cli: &Cli) -> Result<Options> {
-    let root = match &cli.node.root {
-        None => Root::this_machine(),
-        Some(directory) if directory.join("etc").symlink_metadata().is_ok() => {
-            Root::copy(directory)
-        }
-        Some(directory) => {
-            let why = match directory.read_dir() {
-                Ok(_) => "it has no etc/, so it is not the root of a node".into(),
-                Err(_) if directory.is_file() => "it is a file; unpack or mount it first".into(),
-                Err(error) => error.to_string(),
-            };
-            bail!("--root {}: {why}", directory.display());
-        }
-    };
+    let root = node::root(cli)?;
+    if let Some(advice) = node::advice(cli) {
+        complain(&advice);
+    }
     let absolute = |path| std::path::absolute(path).map_err(|error| anyhow!("--config: {error}"));
     let config_file = cli.node.config.as_ref().map(absolute).transpose()?;
     Ok(Options {
@@ -156,11 +184,7 @@ async fn context(cli: &Cli) -> Result<Context> {
 
 fn finish(report: &Report, output: &Output) -> Result<ExitCode> {
     let outcome = report.outcome(output.fail_on.unwrap_or(Severity::Fail));
-    let code = match outcome {
-        Status::Fail => 1,
-        Status::Unknown => 3,
-        _ => 0,
-    };
+    let code = report::exit_code(outcome);
     let (text, code) = match output.format.unwrap_or(OutputFormat::Text) {
         OutputFormat::Text => (report::text::render(report), code),
         OutputFormat::Json => (report::json(report)?, code),

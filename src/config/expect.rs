@@ -5,6 +5,8 @@ use regex_lite::{Regex, RegexBuilder};
 use serde::Deserialize;
 use toml::Value;
 
+use crate::facts::When;
+
 /// The facts that a rule may name. One that ends in a dot takes a name after it.
 pub const FACTS: [&str; 12] = [
     "platform",
@@ -27,6 +29,8 @@ pub struct Rule {
     pub name: String,
     pub subject: Subject,
     pub test: Test,
+    /// The first event at which it bites if the rule is not met.
+    pub when: When,
     pub fix: Option<String>,
 }
 
@@ -80,6 +84,7 @@ struct Written {
     matches: Option<String>,
     present: Option<bool>,
     absent: Option<bool>,
+    when: Option<When>,
     fix: Option<String>,
 }
 
@@ -95,7 +100,7 @@ impl TryFrom<Written> for Rule {
         let parts = written.subject().and_then(|subject| Ok((subject, written.test()?)));
         let (subject, test) = parts.map_err(|why| anyhow!("expect.{name}: {why}"))?;
         let fix = written.fix.filter(|fix| !fix.trim().is_empty());
-        Ok(Self { name: written.name, subject, test, fix })
+        Ok(Self { name: written.name, subject, test, when: written.when.unwrap_or(When::Now), fix })
     }
 }
 

@@ -106,7 +106,7 @@ impl Daemon {
                 "--root without --check: watching the copy as a daemon, and keeping state inside it"
             );
         }
-        daemon.endpoint.publish(daemon.page_before_first_run(), None);
+        daemon.endpoint.publish(daemon.page_before_first_run(), Default::default(), None);
         daemon.endpoint.configure(&daemon.options.context(&daemon.config)).await?;
         systemd::ready();
         Ok(daemon)
@@ -149,7 +149,7 @@ impl Daemon {
         };
         let page = Bytes::from(metrics::render(&report, &facts, &self.activity));
         let stale_at = Instant::now() + self.config.interval * 2 + self.config.timeout + SLACK;
-        self.endpoint.publish(page.clone(), Some(stale_at));
+        self.endpoint.publish(page.clone(), report.verdict.clone(), Some(stale_at));
         let (status, headline) = (report.status.as_str(), report.headline());
         systemd::tell(&format!("WATCHDOG=1\nSTATUS={status}: {headline:.500}"));
         let written = textfile::write(&afresh(), page, self.options.config_file.is_none()).await;

@@ -1,5 +1,5 @@
-//! Digests of the settings that sibling nodes share. They have no key, so that they compare across
-//! a fleet, and so only harmless values go into them.
+//! The settings that sibling nodes share, and their digests. Those have no key, so that they compare
+//! across a fleet, and so only harmless values go into them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use crate::{
     facts::Facts,
     root::{Root, Watch},
     settings::{self, Setting, Value, plain_name},
-    syntax::Format,
+    syntax::{Format, secret::HIDDEN},
 };
 
 const PER_NODE: &str = "address dnsip healthzbindaddress hostnameoverride masterkubeconfig nodeip \
@@ -46,8 +46,39 @@ impl Sources {
         root: &Root,
         files: &BTreeMap<String, Format>,
     ) -> BTreeMap<&'static str, String> {
+        let sum = |settings: Shared| {
+            let line =
+                |(name, value): (_, Option<_>)| format!("{name}={}", value.unwrap_or_default());
+            let lines = Vec::from_iter(BTreeSet::from_iter(settings.into_iter().map(line)));
+            hex::encode(&digest(&SHA256, lines.join("\n").as_bytes()).as_ref()[..6])
+        };
+        self.by_kind(root, files).into_iter().map(|(kind, all)| (kind, sum(all))).collect()
+    }
+
+    /// By `KIND.KEY`.
+    pub fn settings(&self, root: &Root) -> BTreeMap<String, String> {
+        let files = root.seen().files.into_iter();
+        let files = files.filter_map(|(path, watch)| Some((path, watch.format()?))).collect();
+        let mut settings = BTreeMap::<_, String>::new();
+        for (kind, all) in self.by_kind(root, &files) {
+            for (name, value) in all.into_iter().filter(|(name, _)| name != "kubelet") {
+                // Flags are the words of the setting `kubelet`.
+                let key = format!("{kind}.{}", name.trim_start_matches("kubelet "));
+                let known = settings.entry(key).or_default();
+                *known += if known.is_empty() { "" } else { "; " };
+                *known += value.as_deref().map_or(HIDDEN, |list| list.trim_matches(['[', ']']));
+            }
+        }
+        settings
+    }
+
+    fn by_kind(
+        &self,
+        root: &Root,
+        files: &BTreeMap<String, Format>,
+    ) -> BTreeMap<&'static str, Shared> {
         // `None` where a file could not be read: no digest is better than a wrong one.
-        let mut kinds = BTreeMap::<_, Option<BTreeSet<String>>>::new();
+        let mut kinds = BTreeMap::<_, Option<Shared>>::new();
         if let Some(flags) = &self.flags {
             let shared =
                 self.shared(Setting::new(["kubelet"], Value::Words(flags.clone())), Format::Unit);
@@ -74,10 +105,7 @@ impl Sources {
                 lines.extend(found);
             }
         }
-        let sum = |lines| {
-            hex::encode(&digest(&SHA256, Vec::from_iter(lines).join("\n").as_bytes()).as_ref()[..6])
-        };
-        kinds.into_iter().filter_map(|(kind, lines)| Some((kind, sum(lines?)))).collect()
+        kinds.into_iter().filter_map(|(kind, settings)| Some((kind, settings?))).collect()
     }
 
     /// The digest that a file belongs to, and which of its keys do.
@@ -91,6 +119,10 @@ impl Sources {
             {
                 ("cloud", |_| true)
             }
+            Format::Toml if ["/containerd/", "/crio/"].iter().any(|it| path.contains(it)) => {
+                ("runtime", |_| true)
+            }
+            Format::Yaml if path.ends_with("/docker/daemon.json") => ("runtime", |_| true),
             Format::ResolvConf => ("dns", |_| true),
             Format::Nsswitch => ("dns", |key| key == "hosts"),
             _ if is_profile => {
@@ -101,13 +133,20 @@ impl Sources {
         })
     }
 
-    fn shared(&self, setting: Setting, format: Format) -> impl Iterator<Item = String> {
+    fn shared(
+        &self,
+        setting: Setting,
+        format: Format,
+    ) -> impl Iterator<Item = (String, Option<String>)> {
         let is_own = |name: &String| PER_NODE.split(' ').any(|own| own == plain_name(name));
         let pieces =
             setting.pieces().into_iter().filter(move |piece| !piece.key.last().is_some_and(is_own));
         pieces.map(move |piece| {
-            let mut items =
-                if piece.is_harmless(format) { piece.value.items() } else { Vec::new() };
+            let name = piece.name(format, |_| String::new());
+            if !piece.is_harmless(format) {
+                return (name, None);
+            }
+            let mut items = piece.value.items();
             items.retain(|item| !self.addresses.contains(*item));
             let mut value = Value::list(items).render();
             // Only in a path, such as that of a certificate that is named after the node.
@@ -115,9 +154,11 @@ impl Sources {
                 value =
                     value.replace(&format!("/{name}."), "/.").replace(&format!(":{name}."), ":.");
             }
-            format!("{}={value}", piece.name(format, |_| String::new()))
+            (name, Some(value))
         })
     }
 }
 
+/// Each name, with its value unless that may be a secret.
+type Shared = BTreeSet<(String, Option<String>)>;
 type KeyFilter = fn(&str) -> bool;

@@ -27,8 +27,8 @@ use tokio::{
     time::Instant,
 };
 
+pub use self::digests::Sources;
 use self::{
-    digests::Sources,
     lifecycle::{Lifecycle, Membership},
     scope::Scope,
     session::{Session, Snapshot},

@@ -62,7 +62,8 @@ pub enum InitrdTool {
 }
 
 /// What the entry names, and the node lacks.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Fault {
     Kernel {

@@ -53,7 +53,11 @@ impl Facts {
     pub fn refuses_swap(&self) -> Result<bool, Gap> {
         let kubelet = self.kubelet.get()?;
         let by_default = self.platform()?.kubelet.refuses_swap && !self.kubelet_is_before(8);
-        let refuses = kubelet.switch("fail-swap-on", "failSwapOn")?.unwrap_or(by_default);
+        let refuses = match kubelet.switch("fail-swap-on", "failSwapOn") {
+            // The join has yet to write the config.
+            Err(_) if self.image => by_default,
+            switch => switch?.unwrap_or(by_default),
+        };
         Ok(refuses && !kubelet.turns_swap_off)
     }
 

@@ -52,6 +52,9 @@ use crate::model::{Fact, nm::NetworkManager};
 pub struct Facts {
     /// False for a copy of a node, judged with `--root`.
     pub live: bool,
+    /// A machine image that has yet to join.
+    #[serde(skip)]
+    pub image: bool,
     /// Seconds since the epoch: the present, or when a sosreport was taken.
     pub now: i64,
     #[serde(rename = "platform")]
@@ -208,6 +211,13 @@ impl Topic {
         self.needs().0
     }
 
+    /// Whether its probe would get other answers in another network namespace.
+    pub fn needs_nodes_network(self) -> bool {
+        use Topic::*;
+        matches!(self, Dns | Ptr | Instance | Cluster | Placement | Storage | Health | Api)
+            || matches!(self, Addresses | Sysctl | NetConfig | Firewall)
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         Self::VARIANTS.iter().copied()
     }
@@ -235,6 +245,7 @@ impl Facts {
         let has = |topic| topics.contains(&topic);
         Self {
             live: self.live,
+            image: self.image,
             now: self.now,
             installation: self.installation.shown_if(has(Topic::Platform)),
             host: self.host.shown_if(has(Topic::Host)),

@@ -106,7 +106,7 @@ impl<'a> Tally<'a> {
             return *at;
         }
         self.by_message.insert(fault.message.clone(), self.findings.len());
-        let finding = Finding::new(fault.status, When::Now, fault.message, fault.fix);
+        let finding = Finding::new("inventory", fault.status, When::Now, fault.message, fault.fix);
         self.add(Finding { origin: fault.origin.or_else(|| origin(&fault.key)), ..finding });
         self.findings.len() - 1
     }

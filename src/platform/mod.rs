@@ -54,3 +54,38 @@ pub const SIGNS_OF_A_KUBELET: &[&str] = &[
     "/var/snap/k8s/common/args/kubelet",
     "/var/lib/microshift/resources/kubelet",
 ];
+
+/// How the paths start that a machine's first boot or its join may write.
+pub const WRITTEN_AT_JOIN: &[&str] = &[
+    "/etc/cni/net.d",
+    "/etc/default/kubelet",
+    "/etc/eks/",
+    "/etc/k0s/",
+    "/etc/kubernetes/",
+    "/etc/node-sizing.env",
+    "/etc/origin/",
+    "/etc/rancher/",
+    "/etc/sysconfig/kubelet",
+    "/etc/systemd/system/k3s",
+    "/home/kubernetes/kubelet-config.yaml",
+    "/var/lib/k0s/",
+    "/var/lib/kubelet",
+    "/var/lib/rancher/",
+];
+
+/// The pool of a node, by the label that its provider gives it, or else by its role.
+pub fn pool(label: impl Fn(&str) -> Option<String>) -> Option<String> {
+    const POOLS: [&str; 8] = [
+        "karpenter.sh/nodepool",
+        "eks.amazonaws.com/nodegroup",
+        "alpha.eksctl.io/nodegroup-name",
+        "cloud.google.com/gke-nodepool",
+        "kubernetes.azure.com/agentpool",
+        "agentpool",
+        "kops.k8s.io/instancegroup",
+        "hypershift.openshift.io/nodePool",
+    ];
+    let has = |role: &&str| label(&format!("node-role.kubernetes.io/{role}")).is_some();
+    let role = || ["control-plane", "master", "infra", "compute", "worker"].into_iter().find(has);
+    POOLS.into_iter().find_map(&label).or_else(|| role().map(Into::into))
+}

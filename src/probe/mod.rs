@@ -21,6 +21,7 @@ mod file_times;
 mod firewall;
 mod health;
 mod host;
+mod hostnamed;
 mod http;
 mod installation;
 mod kernel;
@@ -52,15 +53,16 @@ pub use boot_entry::{initrd::read as initrd, kernel::read as kernel_image};
 pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
-pub use http::{Stream, cryptography};
+pub use http::{Connection, Stream, cryptography};
 #[cfg(feature = "fuzz")]
 pub use kubelet::binary;
+pub use os::describe;
 pub use procfs::uptime;
 pub use run::measure;
 
 use crate::{
     facts::{Facts, Topic},
-    root::stall,
+    root::{Evidence, stall},
 };
 
 /// What probes keep between runs: connections, caches, back-off.
@@ -77,6 +79,7 @@ pub struct Caches {
 
 /// Runs the probes of these topics, and of those that they build on.
 pub async fn gather(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Caches) -> Facts {
+    let context = &Context { root: hostnamed::inform(context).await, ..context.clone() };
     tokio::select! {
         biased;
         never = context.pulse.keep() => match never {},
@@ -93,7 +96,12 @@ async fn run_all(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Cache
     let run = run::Run::new(
         context,
         topics,
-        Facts { live: context.root.is_live(), now, ..Facts::default() },
+        Facts {
+            live: context.root.is_live(),
+            image: context.root.evidence() == Evidence::Unjoined,
+            now,
+            ..Facts::default()
+        },
     );
     let Caches { kubelet, instance, runtime_config, cri, api, cluster, bus } = memory;
     let cluster::Answers { node, kept, placement, storage } = cluster;

@@ -26,6 +26,13 @@ pub fn release(root: &Root) -> Result<BTreeMap<String, String>, Gap> {
     Ok(BTreeMap::new())
 }
 
+/// The distribution's name, and the running kernel's release.
+pub fn describe(root: &Root) -> [Option<String>; 2] {
+    let kernel = super::procfs::text(root, "/proc/sys/kernel/osrelease");
+    let name = release(root).ok().and_then(|mut fields| fields.remove("PRETTY_NAME"));
+    [name, kernel.map(|release| release.trim().to_owned())]
+}
+
 /// From the distribution where that settles it, else from the name of systemd's own library.
 pub fn systemd_release(root: &Root, os_release: &BTreeMap<String, String>) -> u32 {
     let field = |key: &str| os_release.get(key).map_or("", String::as_str);

@@ -13,7 +13,7 @@ use super::context::Context;
 use crate::{
     facts::{Facts, ProbeRun, Probed, Source, Topic},
     model::{Fact, Gap},
-    root::Root,
+    root::{Namespace, Root},
 };
 
 /// Where a probe's result goes.
@@ -48,8 +48,13 @@ impl<'a> Run<'a> {
         let are_in = |facts: &Facts| inputs.iter().all(|input| facts.probes.contains_key(input));
         self.facts.subscribe().wait_for(are_in).await.ok();
         let known = self.facts.borrow().only(&inputs);
-        let (fact, run) =
-            measure(self.context, topic, async |context| probe(context, &known).await).await;
+        let probe = async |context: &Context| {
+            if let (true, Ok(live)) = (topic.needs_nodes_network(), context.root.live()) {
+                live.require(Namespace::Network)?;
+            }
+            probe(context, &known).await
+        };
+        let (fact, run) = measure(self.context, topic, probe).await;
         self.facts.send_modify(|facts| {
             *field(facts) = fact.into();
             facts.probes.insert(topic, run);

@@ -86,7 +86,7 @@ mod tests {
     use crate::{check::Outcome, config::Config, facts::When, model::Gap, syntax::Origin};
 
     fn fault(path: &str, message: &str) -> Finding {
-        Finding::fail(When::Reboot, message, "fix").at(&Origin::line(path, 3))
+        Finding::fail("sample", When::Reboot, message, "fix").at(&Origin::line(path, 3))
     }
 
     fn tell(logged: &mut Logged, outcome: Outcome) -> Vec<String> {

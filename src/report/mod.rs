@@ -1,16 +1,19 @@
 //! Findings in each output's form: one file per output.
 
+pub mod brief;
 pub mod journal;
 pub mod metrics;
 pub mod plugin;
+mod profile;
 pub mod text;
 pub mod trace;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+pub use profile::Profile;
 use regex_lite::{Captures, Regex};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     check::{self, Checked, Finding, Scope, Status},
@@ -30,11 +33,16 @@ pub struct Report {
     pub verdict: BTreeMap<When, Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    #[serde(flatten)]
+    pub profile: Option<Profile>,
     pub checks: Vec<Checked>,
+    /// From `--for`: the event that alone decides the outcome.
+    #[serde(skip)]
+    pub gate: Option<When>,
 }
 
 /// What the verdicts speak of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Coverage {
     Node,
@@ -74,7 +82,17 @@ pub enum Subject {
 impl Report {
     fn new(subject: Subject, checks: Vec<Checked>) -> Self {
         let status = checks.iter().map(|check| check.status).max().unwrap_or(Status::Skip);
-        Self { schema: 1, subject, status, verdict: BTreeMap::new(), coverage: None, checks }
+        let verdict = BTreeMap::new();
+        Self {
+            schema: 1,
+            subject,
+            status,
+            verdict,
+            coverage: None,
+            profile: None,
+            checks,
+            gate: None,
+        }
     }
 
     pub fn of_node(facts: &Facts, config: &Config) -> Self {
@@ -126,9 +144,18 @@ impl Report {
         self.checks.iter().flat_map(|check| check.findings.iter().map(|f| (&*check.id, f)))
     }
 
+    /// The alarms that bear on the outcome.
+    fn deciding(&self) -> Vec<(&str, &Finding)> {
+        let mut alarms = self.alarms();
+        alarms.retain(|(id, finding)| {
+            self.gate.is_none_or(|event| finding.when <= event && !self.is_of_cluster(id))
+        });
+        alarms
+    }
+
     /// The worst finding in a line, or else how many checks passed.
     pub fn headline(&self) -> String {
-        let alarms = self.alarms();
+        let alarms = self.deciding();
         let Some((id, finding)) = alarms.first() else {
             let passed = self.checks.iter().filter(|check| check.status == Status::Pass).count();
             let caveat = self.coverage.and_then(Coverage::caveat);
@@ -140,10 +167,22 @@ impl Report {
         printable(&format!("{id} ({}{more}): {}", finding.when.as_str(), finding.message))
     }
 
-    /// The report's status, where `--fail-on warn` makes a warning a failure.
+    /// The report's status or the gate's verdict, where `--fail-on warn` makes a warning a failure.
     pub fn outcome(&self, fail_on: Severity) -> Status {
-        let warns = || self.alarms().iter().any(|(_, finding)| finding.status == Status::Warn);
-        if fail_on == Severity::Warn && warns() { Status::Fail } else { self.status }
+        let warns = || self.deciding().iter().any(|(_, finding)| finding.status == Status::Warn);
+        match self.gate.map(|event| self.verdict_by(event)) {
+            _ if fail_on == Severity::Warn && warns() => Status::Fail,
+            Some(Status::Skip) => Status::Unknown,
+            verdict => verdict.unwrap_or(self.status),
+        }
+    }
+}
+
+pub fn exit_code(outcome: Status) -> u8 {
+    match outcome {
+        Status::Fail => 1,
+        Status::Unknown => 3,
+        _ => 0,
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     facts::When,
 };
 
-const BOLD: Style = Style::new().bold();
+pub const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
 /// With colour; `report::print` takes it out again where there is no terminal.
@@ -45,7 +45,7 @@ pub fn render(report: &Report) -> String {
     out + "\n" + &verdicts(report)
 }
 
-fn painted(status: Status, text: &str) -> String {
+pub fn painted(status: Status, text: &str) -> String {
     let style = match status {
         Status::Fail => AnsiColor::Red.on_default().bold(),
         Status::Warn => AnsiColor::Yellow.on_default().bold(),
@@ -56,14 +56,18 @@ fn painted(status: Status, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
-fn block(label: &str, id: &str, finding: &Finding) -> String {
-    let when = match (finding.status, finding.when) {
+pub fn bites(status: Status, when: When) -> &'static str {
+    match (status, when) {
         (Status::Unknown, When::Now) => "could not look",
         (_, When::Now) => "now",
         (_, When::Restart) => "at the next restart",
         (_, When::Reboot) => "at the next reboot",
         (_, When::Upgrade) => "at the upgrade",
-    };
+    }
+}
+
+fn block(label: &str, id: &str, finding: &Finding) -> String {
+    let when = bites(finding.status, finding.when);
     let mut out = format!("{label} {BOLD}{id}{BOLD:#}, {when}\n");
     let mut line = |label: &str, text: &str| out += &format!("  {label}{}\n", printable(text));
     line("", &finding.message);

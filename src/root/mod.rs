@@ -4,9 +4,11 @@
 mod live;
 mod masks;
 mod names;
+mod namespaces;
 mod read_error;
 pub mod stall;
 mod stamp;
+mod unmounted;
 mod watched;
 
 use std::{
@@ -23,6 +25,7 @@ use std::{
 };
 
 pub use live::Live;
+pub use namespaces::Namespace;
 use nix::{errno::Errno, fcntl::OFlag};
 pub use read_error::{Cause, ReadError, Special};
 pub use stamp::Stamp;
@@ -30,6 +33,7 @@ pub use watched::{Watch, Watched};
 
 use crate::{
     model::Gap,
+    platform,
     syntax::{Format, Origin, secret::scrub_text},
 };
 
@@ -47,6 +51,8 @@ pub enum Evidence {
     Complete,
     /// A mounted disk or an image.
     DiskOnly,
+    /// A machine image, which lacks what a join writes too.
+    Unjoined,
     /// A sosreport, which holds only the files that its plugins chose.
     Partial,
 }
@@ -98,9 +104,25 @@ impl Root {
         Self::new(base, Evidence::Complete, Some(Live::at(base)))
     }
 
+    /// A running node, from a container that has the node's root at `base`.
+    pub fn from_container(base: &Path) -> Self {
+        let has_mounts = base.join("proc/1").exists();
+        let evidence = if has_mounts { Evidence::Complete } else { Evidence::Partial };
+        Self::new(base, evidence, Some(Live::from_container(base.into())))
+    }
+
+    /// The same node, with its hostname from another source than the kernel.
+    pub fn told(&self, hostname: Option<String>) -> Self {
+        Self { live: self.live.clone().map(|live| live.told(hostname)), ..self.clone() }
+    }
+
     pub fn copy(directory: &Path) -> Self {
         let is_report = directory.join("sos_commands").is_dir();
         Self::new(directory, if is_report { Evidence::Partial } else { Evidence::DiskOnly }, None)
+    }
+
+    pub fn image(directory: &Path) -> Self {
+        Self::new(directory, Evidence::Unjoined, None)
     }
 
     pub fn evidence(&self) -> Evidence {
@@ -120,6 +142,17 @@ impl Root {
     /// Skips in a copy.
     pub fn live(&self) -> Result<&Live, Gap> {
         self.live.as_ref().ok_or_else(Gap::live_only)
+    }
+
+    /// Where to connect to one of the node's sockets.
+    pub fn socket(&self, path: &str) -> Result<PathBuf, Gap> {
+        let live = self.live()?;
+        if !live.is_from_container() {
+            return Ok(self.locate(path));
+        }
+        // Followed by the kernel, a link such as `/var/run` would lead into the container.
+        let real = self.resolve(path)?.path;
+        live.require_own(&real).map(|()| self.locate(&real))
     }
 
     /// The same files, with nothing seen yet.
@@ -292,7 +325,13 @@ impl Root {
             if &*self.base == Path::new("/") {
                 return action(&self.base.join(path));
             }
-            match self.walk(path, follow)?.path.as_str() {
+            // This link leads to the very file that the process runs, whatever its text says.
+            let is_program = self.is_live() && path.starts_with("/proc/") && path.ends_with("/exe");
+            let inside = self.walk(path, follow && !is_program)?.path;
+            if let Some(live) = &self.live {
+                live.require_own(&inside).map_err(|gap| io::Error::other(gap.to_string()))?;
+            }
+            match inside.as_str() {
                 NULL if follow => action(Path::new(NULL)),
                 inside => action(&self.base.join(&inside[1..])),
             }
@@ -317,6 +356,8 @@ impl Root {
             let target = match read_link(&self.base.join(&next[1..])) {
                 Err(error) if is_absent(&error) => None,
                 Ok(_) if !follow_last && pending.is_empty() => None,
+                // The mounts and the network of the node, and not those of a container.
+                Ok(_) if next == "/proc/self" && self.is_live() => Some("1".into()),
                 other => other?,
             };
             let Some(target) = target else {
@@ -359,7 +400,12 @@ impl Root {
         match self.evidence {
             Evidence::Complete => true,
             Evidence::Partial => false,
-            Evidence::DiskOnly => {
+            Evidence::Unjoined
+                if platform::WRITTEN_AT_JOIN.iter().any(|it| path.starts_with(it)) =>
+            {
+                false
+            }
+            Evidence::DiskOnly | Evidence::Unjoined => {
                 let real = self.walk(path, true).map_or_else(|_| path.to_owned(), |real| real.path);
                 !IN_MEMORY.iter().any(|prefix| real.starts_with(prefix))
             }

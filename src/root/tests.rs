@@ -58,7 +58,7 @@ fn a_live_node_under_another_directory_is_read_there() {
     let root = Root::running_at(dir.path());
     assert_eq!(root.read("/link", Watch::No).unwrap().text(), "inside");
     assert_eq!(cause(&root, "/run/nothing"), Cause::Absent);
-    assert_eq!(root.live().unwrap().socket("/run/bus"), dir.path().join("run/bus"));
+    assert_eq!(root.socket("/run/bus").unwrap(), dir.path().join("run/bus"));
     assert!(Root::copy(dir.path()).live().is_err());
 }
 

@@ -79,7 +79,7 @@ fn config_keys(table: &str, surface: &mut BTreeSet<String>) {
 
 fn fields(prefix: &str, value: &Value, surface: &mut BTreeSet<String>) {
     match value {
-        Value::Object(map) => {
+        Value::Object(map) if !prefix.ends_with(".settings") => {
             map.iter().for_each(|(key, value)| fields(&format!("{prefix}.{key}"), value, surface));
         }
         Value::Array(list) => list.iter().for_each(|v| fields(&format!("{prefix}[]"), v, surface)),

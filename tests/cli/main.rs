@@ -12,6 +12,8 @@ mod control_plane;
 mod daemon;
 mod drift;
 mod firewall;
+mod fleet;
+mod gates;
 mod health;
 mod host;
 mod hostile;

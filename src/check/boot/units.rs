@@ -69,8 +69,8 @@ fn finding(obstacle: &Obstacle) -> Finding {
     let verb = if is_sure { "will" } else { "may" };
     let message = format!("after the next boot, {unit} {verb} not work: {subject} {predicate}");
     let finding = match certainty {
-        Certainty::Certain => Finding::fail(When::Reboot, message, fix),
-        Certainty::Likely => Finding::warn(When::Reboot, message, fix),
+        Certainty::Certain => Finding::fail("unit-blocked", When::Reboot, message, fix),
+        Certainty::Likely => Finding::warn("unit-at-risk", When::Reboot, message, fix),
         Certainty::Doubtful => {
             Finding::note(format!("{message}; a program that runs at boot may see to that"))
         }

@@ -56,7 +56,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     );
     findings.extend(plane.faults.iter().map(|fault| {
         let message = format!("the control plane cannot read this file: {}", fault.value);
-        Finding::fail(When::Reboot, message, "Correct this line.").at(&fault.origin)
+        Finding::fail("syntax", When::Reboot, message, "Correct this line.").at(&fault.origin)
     }));
     if findings.is_empty() {
         // While the kubelet too has yet to read a file, that is for kubelet.pending to say.
@@ -76,7 +76,7 @@ fn not_restarted(path: &str, components: &[&str]) -> Finding {
         "{path} was written after {names} started, so its cloud settings may not be in force there"
     );
     let fix = format!("Restart {names}, on one master at a time.");
-    Finding::warn(When::Now, message, fix).at(&Origin::file(path))
+    Finding::warn("pending", When::Now, message, fix).at(&Origin::file(path))
 }
 
 fn mismatch(component: &Component, provider: Option<&str>, file: Option<&str>) -> Option<Finding> {
@@ -99,22 +99,28 @@ fn mismatch(component: &Component, provider: Option<&str>, file: Option<&str>) -
         let moving = own == Some("external") || provider == Some("external");
         let status = if moving { Status::Warn } else { Status::Fail };
         let origin = component.provider.as_ref().map_or(&component.origin, |own| &own.origin);
-        return Some(Finding::new(status, When::Now, message, fix).at(origin));
+        return Some(Finding::new("other-provider", status, When::Now, message, fix).at(origin));
     }
     let file = in_tree.and(file)?;
     let fix = format!("Give {name} cloud-config {file}, and restart it.");
     let Some(config) = &component.config else {
         let message = format!("{name} has no cloud-config, and the kubelet has {file}");
-        return Some(Finding::fail(When::Now, message, fix).at(&component.origin));
+        return Some(Finding::fail("no-config", When::Now, message, fix).at(&component.origin));
     };
     let has = format!("{name} has cloud-config {}", config.value.path);
     let finding = match config.value.file {
         ConfigMatch::Same => return None,
-        ConfigMatch::Other => {
-            Finding::warn(When::Now, format!("{has}, and the kubelet has {file}"), fix)
+        ConfigMatch::Other => Finding::warn(
+            "other-config",
+            When::Now,
+            format!("{has}, and the kubelet has {file}"),
+            fix,
+        ),
+        ConfigMatch::Missing => {
+            Finding::fail("missing-config", When::Now, format!("{has}, which is missing"), fix)
         }
-        ConfigMatch::Missing => Finding::fail(When::Now, format!("{has}, which is missing"), fix),
         ConfigMatch::NotMounted => Finding::fail(
+            "unmounted-config",
             When::Now,
             format!("{has}, which no volume of its pod holds"),
             format!("Mount {file} there with a hostPath volume."),

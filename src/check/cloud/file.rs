@@ -50,12 +50,13 @@ pub fn check_keys(
     let (when, name) = (bites(facts, mode)?, provider.as_str());
     let rejected = |line, cause: &str| {
         let message = format!("the {name} provider rejects this file: {cause}");
-        Finding::fail(when, message, "Correct this line.").at(&Origin::line(&file.path, line))
+        Finding::fail("syntax", when, message, "Correct this line.")
+            .at(&Origin::line(&file.path, line))
     };
     let unusable = |why: &str| {
         let fix = "Copy the file from a working node of this cluster, with mode 600.";
         let message = format!("{why}, so the {name} provider cannot start");
-        Finding::fail(when, message, fix).at(&Origin::file(&file.path))
+        Finding::fail("unreadable", when, message, fix).at(&Origin::file(&file.path))
     };
     Ok(match file.content.get()? {
         Content::Missing(why) => vec![unusable(why)],
@@ -103,7 +104,7 @@ impl<'a> Used<'a> {
     }
 
     pub fn fatal(&self, key: &str, message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        self.at(key, Finding::fail(self.when, message, fix))
+        self.at(key, Finding::fail("bad-value", self.when, message, fix))
     }
 
     /// A value, unless it has a flaw, which is reported by itself.
@@ -134,6 +135,6 @@ impl<'a> Used<'a> {
             // The path is one inside a pod.
             Flaw::NoSuchFile => return None,
         };
-        Some(self.at(key, Finding::new(status, self.when, format!("{key} {what}"), fix)))
+        Some(self.at(key, Finding::new("bad-key", status, self.when, format!("{key} {what}"), fix)))
     }
 }

@@ -46,6 +46,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     Ok(Vec::from_iter(holds_secret.then(|| {
         let message = format!("other users can read the secret in this file: its mode is {mode:o}");
         let fix = format!("Run `chmod 600 {}`.", shell_word(&file.path));
-        Finding::warn(When::Now, message, fix).at(&Origin::file(&file.path))
+        Finding::warn("readable", When::Now, message, fix).at(&Origin::file(&file.path))
     })))
 }

@@ -37,28 +37,33 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let Some(first) = group.names.first() else {
         let message = format!("{KEY} is not set, so the node has no node group");
         let fix = format!("Add a line {KEY}=GROUP, with the host's openshift_node_group_name.");
-        return Ok(vec![Finding::fail(When::Now, message, fix).at(&Origin::file(&group.path))]);
+        return Ok(vec![
+            Finding::fail("no-group", When::Now, message, fix).at(&Origin::file(&group.path)),
+        ]);
     };
     let name = &first.value;
     let finding = if node_name_fault(name).is_some() {
         let message = format!("the sync pod reads {KEY} as {name:?}, which no ConfigMap is named");
         let fix = "Write the bare name: no quotes, blanks, comment or carriage return.";
-        Finding::fail(When::Now, message, fix).at(&first.origin)
+        Finding::fail("unknown-group", When::Now, message, fix).at(&first.origin)
     } else if let Some(other) = group.names.iter().find(|other| other.value != *name) {
         let message = format!("{KEY} is set again, and the sync pod takes the first: {name}");
-        Finding::warn(When::Now, message, "Keep only the line that you mean.").at(&other.origin)
+        Finding::warn("doubled-line", When::Now, message, "Keep only the line that you mean.")
+            .at(&other.origin)
     } else if let Some(difference) = difference(facts.kubelet.get()?, name)? {
         let message = format!("the node group {name} is not in force: the node {difference}");
         let fix = "Check that the ConfigMap exists, and read the log of this node's sync pod, \
                    both in the project openshift-node.";
-        Finding::warn(When::Now, message, fix).at(&first.origin).unless(REFUSED_LABELS)
+        Finding::warn("not-in-force", When::Now, message, fix)
+            .at(&first.origin)
+            .unless(REFUSED_LABELS)
     } else if group.in_sync == Some(false) {
         let message =
             format!("this file is not that of the node group {name}, and will be replaced");
         let fix =
             format!("Make the change in the ConfigMap: `oc -n openshift-node edit cm {name}`.");
         let file = Origin::file("/etc/origin/node/node-config.yaml");
-        Finding::warn(When::Reboot, message, fix).at(&file)
+        Finding::warn("will-be-replaced", When::Reboot, message, fix).at(&file)
     } else {
         return Ok(Vec::new());
     };

@@ -40,14 +40,19 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let restart = commands::control(facts.kubelet.get()?, "restart");
             let fix = format!("Unless it was removed on purpose, run `{restart}`.");
             vec![
-                Finding::fail(When::Now, format!("the cluster has no Node named {name}"), fix)
-                    .advising_restart(),
+                Finding::fail(
+                    "no-node",
+                    When::Now,
+                    format!("the cluster has no Node named {name}"),
+                    fix,
+                )
+                .advising_restart(),
             ]
         }
         Some(node) if node.taints.iter().any(|key| key == UNINITIALIZED) => {
             let message = format!("Node {name} has the taint {UNINITIALIZED}, and takes no pods");
             let fix = "Check that a cloud controller manager runs, and finds this machine.";
-            vec![Finding::fail(When::Now, message, fix)]
+            vec![Finding::fail("uninitialized", When::Now, message, fix)]
         }
         Some(_) => Vec::new(),
     })

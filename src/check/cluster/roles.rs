@@ -47,8 +47,11 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
              {}`, or change the file.",
             shell_word(&label)
         );
-        findings
-            .push(Finding::warn(When::Now, message, fix).at(&wanted.origin).unless(REFUSED_LABELS));
+        findings.push(
+            Finding::warn("label-not-applied", When::Now, message, fix)
+                .at(&wanted.origin)
+                .unless(REFUSED_LABELS),
+        );
     }
     findings.extend(kubelet.flags_gap.clone().and_then(|gap| Finding::of_gap(When::Now, gap)));
 
@@ -62,7 +65,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             "Give it an infra node group, then run `kubectl label node {name} {}-`.",
             key("compute")
         );
-        findings.push(Finding::warn(When::Now, message, fix));
+        findings.push(Finding::warn("infra-and-compute", When::Now, message, fix));
     }
     Ok(findings)
 }

@@ -43,25 +43,25 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let message =
             format!("{} {blank}, so nothing can start the kubelet's runtime", origin.path);
         let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
-        return Ok(vec![Finding::fail(next_start, message, fix).at(origin)]);
+        return Ok(vec![Finding::fail("blank-unit", next_start, message, fix).at(origin)]);
     }
     if let Some(unit) = &runtime.lost_unit {
         let message =
             format!("the file of {unit} is gone, so nothing can start the kubelet's runtime again");
         let fix = "Restore it, as by reinstalling its package, and run `systemctl daemon-reload`.";
-        return Ok(vec![Finding::fail(When::Restart, message, fix)]);
+        return Ok(vec![Finding::fail("lost-unit", When::Restart, message, fix)]);
     }
     let listens = facts.runtime_config.known().map(|config| config.serves_endpoint);
     let finding = match (runtime.name, &runtime.unit, runtime.socket_exists) {
         _ if listens == Some(Some(true)) => return Ok(Vec::new()),
         (_, Some(unit), _) if runtime.masked => {
             let message = format!("the kubelet needs {unit}, which is masked");
-            Finding::fail(next_start, message, format!("Run `systemctl unmask {unit}`."))
+            Finding::fail("masked", next_start, message, format!("Run `systemctl unmask {unit}`."))
         }
         (Some(name), None, Some(true)) => {
             let message = format!("the kubelet uses {name}, and no unit of that name starts it");
             let fix = format!("Install {name}'s unit, or make sure that something starts it.");
-            Finding::warn(When::Reboot, message, fix)
+            Finding::warn("no-unit", When::Reboot, message, fix)
         }
         (Some(name), None, _) => {
             let others = runtime.others.join(" and ");
@@ -78,11 +78,11 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
                      -crio."
                 )
             };
-            Finding::fail(when, message, fix)
+            Finding::fail("not-installed", when, message, fix)
         }
         (_, _, Some(false)) => {
             let message = format!("the kubelet's runtime socket {socket} does not exist");
-            Finding::fail(when, message, "Correct the endpoint, or start the runtime.")
+            Finding::fail("no-socket", when, message, "Correct the endpoint, or start the runtime.")
         }
         _ => return Ok(Vec::new()),
     };

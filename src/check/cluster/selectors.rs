@@ -43,7 +43,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             "Label the infra nodes region=infra (from 3.10, {INFRA_ROLE}=true), and run the \
              installer's hosted playbook again."
         );
-        return Ok(vec![Finding::fail(When::Now, message, fix)]);
+        return Ok(vec![Finding::fail("no-infra", When::Now, message, fix)]);
     } else if placement.workloads.is_empty() {
         return Err(Gap::skip("the cluster has no router or registry"));
     }
@@ -100,7 +100,7 @@ fn judge(workload: &Workload) -> Option<Finding> {
             "Uncordon one of them, or give the pods a toleration.".into(),
         ),
     };
-    Some(Finding::fail(When::Now, message, fix))
+    Some(Finding::fail("unschedulable", When::Now, message, fix))
 }
 
 #[cfg(test)]

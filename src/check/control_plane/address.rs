@@ -69,8 +69,8 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
         let message = format!("{uses}, which is on no interface of this host");
         let fix = format!("Give the host {address} again, as a fixed address. {moving}");
         let finding = match (is_bound, in_cloud) {
-            (true, _) => Finding::fail(When::Now, message, fix),
-            (false, false) => Finding::warn(When::Now, message, fix),
+            (true, _) => Finding::fail("address-gone", When::Now, message, fix),
+            (false, false) => Finding::warn("address-gone", When::Now, message, fix),
             (false, true) => Finding::note(format!("{message}; the cloud may route it here")),
         };
         return Ok(Some(finding.at(origin).unless(if is_node_ip { NODE_IP } else { &[] })));
@@ -80,6 +80,7 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
         // Its images also add addresses by means of their own.
         _ if in_cloud => return Ok(None),
         Ok(Source::Leased(lease)) => Finding::warn(
+            "leased",
             When::Reboot,
             format!("{uses}, which the host has only by a DHCP lease ({lease})"),
             format!(
@@ -96,6 +97,7 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
             // Beside the config's own address, it may be one that a daemon or a pod adds.
             let is_beside = config.is_some_and(|it| it.forecast.now.holder(*other).is_some());
             Finding::new(
+                "address-lost",
                 if on_host.is_none() || is_beside { Status::Warn } else { Status::Fail },
                 When::Reboot,
                 format!("{uses}, but the network config gives the host {other} ({file})"),
@@ -103,6 +105,7 @@ fn judge(facts: &Facts, one: &Address, in_cloud: bool) -> Result<Option<Finding>
             )
         }
         Ok(Source::Unleased(file)) if *is_bound => Finding::warn(
+            "leased",
             When::Reboot,
             format!("{uses}, but the network config asks DHCP ({file}), and no lease has it"),
             format!("Put {address} into {}.", file.path),

@@ -136,7 +136,8 @@ impl Judge<'_> {
         let is_needed = members.iter().any(|one| one.role() != Role::Operator);
         let fails = *date != Date::Ending && is_needed && !heals;
         let status = if fails { Status::Fail } else { Status::Warn };
-        let finding = Finding::new(status, When::Now, message, fix).at(&Origin::file(&first.path));
+        let finding =
+            Finding::new("expiry", status, When::Now, message, fix).at(&Origin::file(&first.path));
         match date {
             Date::Early => finding.unless(WRONG_CLOCK),
             _ if start_renews => finding.advising_restart(),
@@ -191,7 +192,7 @@ impl Judge<'_> {
         } else {
             self.advise(Need::Reissue, &[credential])
         };
-        Finding::new(status, when, message, fix).at(&fault.origin)
+        Finding::new("unusable", status, when, message, fix).at(&fault.origin)
     }
 
     fn advise(&self, need: Need, members: &[&Credential]) -> String {

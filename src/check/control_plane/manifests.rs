@@ -69,7 +69,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         findings.extend(new.map(|lack| lacking(facts, file, lack)));
         findings.extend(file.manifest.second_pod.as_ref().map(|origin| {
             let message = "the kubelet reads only a file's first pod, so this one does not run";
-            Finding::warn(When::Now, message, "Give it a file of its own.").at(origin)
+            Finding::warn("several-pods", When::Now, message, "Give it a file of its own.")
+                .at(origin)
         }));
         findings.extend(refused_later(facts, file));
         findings.extend(flags_refused_later(facts, file));
@@ -93,7 +94,7 @@ fn not_read(facts: &Facts, pods: &StaticPods) -> Outcome {
         pods.directory
     );
     let origin = Origin::file(&command.origin.path);
-    Ok(vec![Finding::fail(facts.kubelet.get()?.bites(), message, fix).at(&origin)])
+    Ok(vec![Finding::fail("no-pod-path", facts.kubelet.get()?.bites(), message, fix).at(&origin)])
 }
 
 /// The cluster can do without any pod but those of its own programs.
@@ -121,11 +122,17 @@ fn refused(facts: &Facts, pods: &StaticPods, file: &StaticPod) -> Option<Finding
     };
     let finding = match lost {
         Some(program) => Finding::fail(
+            "not-run",
             When::Now,
             format!("the kubelet does not run {program}: {path} {why}"),
             fix,
         ),
-        None => Finding::warn(When::Now, format!("the kubelet refuses {path}, which {why}"), fix),
+        None => Finding::warn(
+            "refused",
+            When::Now,
+            format!("the kubelet refuses {path}, which {why}"),
+            fix,
+        ),
     };
     Some(finding.at(origin))
 }
@@ -144,7 +151,8 @@ fn duplicate(pods: &StaticPods, file: &StaticPod) -> Option<Finding> {
     );
     let fix =
         format!("Keep one file for the pod. If this is the backup: {}", move_away(pods, path));
-    (original.path != *path).then(|| Finding::warn(When::Now, message, fix).at(&Origin::file(path)))
+    (original.path != *path)
+        .then(|| Finding::warn("doubled-pod", When::Now, message, fix).at(&Origin::file(path)))
 }
 
 fn lacking(facts: &Facts, file: &StaticPod, lack: &Located<Lack>) -> Finding {
@@ -162,8 +170,8 @@ fn lacking(facts: &Facts, file: &StaticPod, lack: &Located<Lack>) -> Finding {
         ),
     };
     let message = format!("the pod {pod} cannot start: {by} needs {path}, which {what}");
-    let finding =
-        Finding::new(severity(file), bites(facts, program), message, fix).at(&lack.origin);
+    let finding = Finding::new("missing-file", severity(file), bites(facts, program), message, fix)
+        .at(&lack.origin);
     let kubelets = facts.kubelet.known().and_then(|kubelet| {
         kubelet.setting("client-ca-file", "authentication.x509.clientCAFile").ok()?
     });
@@ -183,7 +191,7 @@ fn refused_later(facts: &Facts, file: &StaticPod) -> Option<Finding> {
     }
     let finding = match kubelet.upgrade_to() {
         Some(target) if target.minor >= REFUSED_FROM => {
-            Finding::new(severity(file), When::Upgrade, message, fix)
+            Finding::new("api-reference", severity(file), When::Upgrade, message, fix)
         }
         _ if kubelet.version.known().is_none() => Finding::note(message),
         _ => return None,
@@ -202,7 +210,7 @@ fn flags_refused_later(facts: &Facts, file: &StaticPod) -> Vec<Finding> {
             let message =
                 format!("{name} {fate}, so {} 1.{} will not start", command.program, target.minor);
             let fix = format!("Remove {name} before the upgrade.");
-            findings.push(Finding::fail(When::Upgrade, message, fix).at(&origin));
+            findings.push(Finding::fail("removed-name", When::Upgrade, message, fix).at(&origin));
         }
     }
     findings

@@ -44,7 +44,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         let status = if all_wrong { severity(must_resolve) } else { Status::Warn };
         let message =
             format!("{source} {name} to {}, where this node cannot be reached", listed(&wrong));
-        (!wrong.is_empty()).then(|| Finding::new(status, When::Now, message, fix))
+        (!wrong.is_empty()).then(|| Finding::new("wrong-address", status, When::Now, message, fix))
     };
 
     // A wildcard zone's answer is no record of this node, and dns.search reports the zone.

@@ -43,8 +43,14 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
                        cannot look a name up in DNS";
         let fix = "Put `dns` after `files` on this line, with no [NOTFOUND=return] between them.";
         return Ok(vec![
-            Finding::new(severity(must_resolve(facts, config)?), When::Now, message, fix)
-                .at(origin),
+            Finding::new(
+                "nsswitch",
+                severity(must_resolve(facts, config)?),
+                When::Now,
+                message,
+                fix,
+            )
+            .at(origin),
         ]);
     }
     let (servers, name) = (dns.servers.get()?, dns.name.get()?);
@@ -92,7 +98,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
     }
     let known_here = dns.system.known().is_some_and(|answer| !answer.records().is_empty());
     let message = if known_here { format!("{why}: only this host knows it") } else { why };
-    let finding = Finding::fail(When::Now, message, fix);
+    let finding = Finding::fail("unresolved", When::Now, message, fix);
     let entry = dns.hosts.known().and_then(|entries| entries.first());
     Ok(vec![Finding { origin: entry.map(|entry| entry.origin.clone()), ..finding }])
 }
@@ -104,6 +110,7 @@ fn through_system(facts: &Facts, config: &Config, dns: &Dns, name: &str) -> Outc
         Answer::NoSuchName | Answer::NoRecord => "finds no such name",
     };
     Ok(vec![Finding::new(
+        "unresolved",
         severity(must_resolve(facts, config)?),
         When::Now,
         format!("{name} is in DNS, but the system resolver {why}"),

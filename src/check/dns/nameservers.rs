@@ -74,7 +74,8 @@ fn ignored_lines(file: &ResolverFile, status: Status) -> Vec<Finding> {
     let lines = file.ignored.iter().filter(|line| line.is_nameserver);
     let findings = lines.map(|line| {
         let message = format!("glibc passes over this nameserver line: {}", line.cause);
-        Finding::new(status, When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
+        Finding::new("ignored-line", status, When::Now, message, fix)
+            .at(&Origin::line(RESOLV_CONF, line.line))
     });
     findings.collect()
 }
@@ -84,7 +85,7 @@ fn no_nameserver(file: &ResolverFile) -> Finding {
     let message = format!("{cause}, so no name can be looked up in DNS");
     let fix = "Give the network's configuration a nameserver, and start the service that writes \
                this file.";
-    Finding::fail(When::Now, message, fix).at(&Origin::file(RESOLV_CONF))
+    Finding::fail("none", When::Now, message, fix).at(&Origin::file(RESOLV_CONF))
 }
 
 fn unwell(servers: &[Server]) -> Vec<Finding> {
@@ -109,13 +110,15 @@ fn unwell(servers: &[Server]) -> Vec<Finding> {
     };
     let unwell = servers.iter().filter(blamed);
     if asked.iter().any(|server| is_well(server) && (server.role == Role::Direct || forwards)) {
-        let warn = |s: &Server| Finding::warn(When::Now, describe(s), REPAIR).at(&s.listed.origin);
+        let warn = |s: &Server| {
+            Finding::warn("unwell", When::Now, describe(s), REPAIR).at(&s.listed.origin)
+        };
         return unwell.map(warn).collect();
     }
     let message =
         format!("no name can be looked up in DNS: {}", listed(unwell.clone().map(describe)));
     let origin = unwell.map(|server| server.listed.origin.clone()).next();
-    vec![Finding { origin, ..Finding::fail(When::Now, message, REPAIR) }]
+    vec![Finding { origin, ..Finding::fail("all-down", When::Now, message, REPAIR) }]
 }
 
 fn disagreement(dns: &Dns) -> Option<Finding> {
@@ -140,7 +143,7 @@ fn disagreement(dns: &Dns) -> Option<Finding> {
     );
     let fix =
         "List only servers that have the same view of the zone, or bring the stale one up to date.";
-    Some(Finding::warn(When::Now, message, fix).at(&other.listed.origin))
+    Some(Finding::warn("disagree", When::Now, message, fix).at(&other.listed.origin))
 }
 
 /// What cannot be seen of NetworkManager is nm.dns-search's `unknown`.
@@ -160,7 +163,10 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
             "Run `systemctl unmask {unit}; systemctl enable {unit}`, or replace the link with a \
              file."
         );
-        return Some(Finding::fail(When::Reboot, message, fix).at(&Origin::file(RESOLV_CONF)));
+        return Some(
+            Finding::fail("writer-disabled", When::Reboot, message, fix)
+                .at(&Origin::file(RESOLV_CONF)),
+        );
     }
     if !facts.live {
         return None;
@@ -172,7 +178,9 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
     {
         let message = "after the next boot NetworkManager leaves DNS to systemd-resolved, which is \
                        masked or not installed";
-        return Some(Finding::fail(When::Reboot, message, "Remove this line.").at(&mode.origin));
+        return Some(
+            Finding::fail("dns-mode", When::Reboot, message, "Remove this line.").at(&mode.origin),
+        );
     }
     let (now, next) = (&forecast.now.servers, &forecast.next.servers);
     let lost: Vec<_> = now.iter().filter(|server| !next.contains(server)).collect();
@@ -199,5 +207,5 @@ fn after_boot(facts: &Facts, file: &ResolverFile) -> Option<Finding> {
     );
     let origin =
         file.nameservers.iter().find(|server| server.address == *first).map(|s| s.origin.clone());
-    Some(Finding { origin, ..Finding::new(status, When::Reboot, message, fix) })
+    Some(Finding { origin, ..Finding::new("dropped", status, When::Reboot, message, fix) })
 }

@@ -22,7 +22,7 @@ pub fn without_dns(
     };
     let Trouble { problem, fix, origin } =
         trouble.so(&format!("the node {effect} after the next boot"));
-    Ok(Finding { origin, ..Finding::new(status, When::Reboot, problem, fix) })
+    Ok(Finding { origin, ..Finding::new("no-resolver", status, When::Reboot, problem, fix) })
 }
 
 pub fn nameservers(facts: &Facts, config: &Config) -> Result<Option<Finding>, Gap> {
@@ -41,7 +41,7 @@ pub fn nameservers(facts: &Facts, config: &Config) -> Result<Option<Finding>, Ga
     };
     let left = listed(next.iter().map(|own| own.value));
     let message = format!("at the next boot {writer} drops nameserver {lost}, and lists {left}");
-    Ok(Some(Finding::warn(When::Reboot, message, fix).at(&first.origin)))
+    Ok(Some(Finding::warn("dropped-nameserver", When::Reboot, message, fix).at(&first.origin)))
 }
 
 pub fn search(facts: &Facts, config: &Config) -> Result<Option<Finding>, Gap> {
@@ -65,5 +65,8 @@ pub fn search(facts: &Facts, config: &Config) -> Result<Option<Finding>, Gap> {
     let lost = listed(lost);
     let message = format!("at the next boot {writer} drops {lost} from the search list");
     let fix = format!("Put {lost} into the network config, unless the change is meant.");
-    Ok(Some(Finding { origin, ..Finding::new(status, When::Reboot, message, fix) }))
+    Ok(Some(Finding {
+        origin,
+        ..Finding::new("dropped-domain", status, When::Reboot, message, fix)
+    }))
 }

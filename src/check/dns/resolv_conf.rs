@@ -53,7 +53,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if let Some(problem) = &resolver.problem {
         let message = format!("pods cannot be given their DNS settings: {problem}");
         let fix = "Restore the file, or name one that lists the node's real nameservers.";
-        return Ok(vec![Finding::fail(when, message, fix).at(&set_at)]);
+        return Ok(vec![Finding::fail("unreadable", when, message, fix).at(&set_at)]);
     }
     let mut findings = Vec::new();
     let is_loopback =
@@ -69,7 +69,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             }
             _ => "Set the kubelet's resolvConf to a file that lists the real nameservers.",
         };
-        findings.push(Finding::warn(when, message, fix).at(origin));
+        findings.push(Finding::warn("loopback", when, message, fix).at(origin));
     } else if path == RESOLV_CONF {
         findings.extend(coming_stub(facts));
     }
@@ -78,14 +78,16 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             "pods get only {MAX_NAMESERVERS} nameservers, so the kubelet drops {value} and \
              any after it"
         );
-        findings.push(Finding::warn(when, message, "List at most three nameservers.").at(origin));
+        findings.push(
+            Finding::warn("too-many", when, message, "List at most three nameservers.").at(origin),
+        );
     }
     findings.extend(resolver.search.as_ref().and_then(|search| too_long(kubelet, search, when)));
     if resolver.lost_at_boot {
         let message =
             format!("{path} will be gone after a reboot, since systemd-resolved is not enabled");
         let fix = "Enable systemd-resolved, or set the kubelet's resolvConf to a file that lasts.";
-        findings.push(Finding::fail(When::Reboot, message, fix).at(&set_at));
+        findings.push(Finding::fail("lost-at-boot", When::Reboot, message, fix).at(&set_at));
     }
     Ok(findings)
 }
@@ -104,7 +106,7 @@ fn coming_stub(facts: &Facts) -> Option<Finding> {
         );
         let fix = "Remove this line, or set the kubelet's resolvConf to \
                    /run/NetworkManager/no-stub-resolv.conf.";
-        Finding::warn(When::Reboot, message, fix).at(origin)
+        Finding::warn("loopback-at-boot", When::Reboot, message, fix).at(origin)
     })
 }
 
@@ -135,5 +137,5 @@ fn too_long(kubelet: &Kubelet, search: &Located<Vec<String>>, when: When) -> Opt
         "pods get at most {most} search domains of {longest} characters in all{share}, so the \
              kubelet drops {dropped} and any after it"
     );
-    Some(Finding::warn(when, message, "Shorten the search list.").at(&search.origin))
+    Some(Finding::warn("long-search", when, message, "Shorten the search list.").at(&search.origin))
 }

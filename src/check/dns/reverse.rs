@@ -68,6 +68,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         if !names.iter().any(agrees) {
             facts.require_joined_name()?;
             findings.push(Finding::warn(
+                "name-differs",
                 if decides { When::Reboot } else { When::Now },
                 format!(
                     "the PTR record of {address} names {}, and this node is {name}",

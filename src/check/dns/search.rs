@@ -73,7 +73,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             _ => ("dns.expected_search asks for it".into(), how_to_add(facts, first)),
         };
         let message = format!("the search list lacks {}: {why}", listed(&missing));
-        findings.push(Finding::fail(When::Now, message, fix).at(&origin));
+        findings.push(Finding::fail("expected-domain", When::Now, message, fix).at(&origin));
     } else if let Some(lacking) = lacking_domain(facts)
         && must_resolve(facts, config)?
     {
@@ -87,7 +87,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             "the search list lacks {domain}, so the node cannot find the registry by its Service"
         );
         let fix = "Run `systemctl restart NetworkManager`, whose script 99-origin-dns.sh adds it.";
-        findings.push(Finding::warn(When::Now, message, fix).at(&origin));
+        findings.push(Finding::warn("cluster-domain", When::Now, message, fix).at(&origin));
     }
     findings.extend(next_boot::search(facts, config)?);
 
@@ -112,7 +112,7 @@ fn wildcard(dns: &Dns, domain: &str, origin: &Origin) -> Option<Finding> {
                  that pods look up"
             );
             let fix = "Take it out of the search list, or remove the wildcard record.";
-            Some(Finding::warn(When::Now, message, fix).at(origin))
+            Some(Finding::warn("wildcard", When::Now, message, fix).at(origin))
         }
         Answer::Silent => {
             Some(Finding::unknown(When::Now, format!("no answer for names under {domain}")))
@@ -125,7 +125,8 @@ fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
     let ignored = file.ignored.iter().filter(|line| !line.is_nameserver).map(|line| {
         let message = format!("glibc passes over this search line: {}", line.cause);
         let fix = "Write it as `search DOMAIN…` from the first column.";
-        Finding::warn(When::Now, message, fix).at(&Origin::line(RESOLV_CONF, line.line))
+        Finding::warn("ignored-line", When::Now, message, fix)
+            .at(&Origin::line(RESOLV_CONF, line.line))
     });
     // nm.dns-search speaks for what a profile put there, and dns.nameservers for a file in CRLF.
     let own_view = facts.nm.known().and_then(|nm| nm.own_view.as_ref());
@@ -150,7 +151,7 @@ fn malformed(facts: &Facts, file: &ResolverFile) -> Vec<Finding> {
                 "Separate the domains with spaces.",
             ),
         };
-        Finding::warn(When::Now, message, fix).at(&file.search_origin())
+        Finding::warn("bad-domain", When::Now, message, fix).at(&file.search_origin())
     });
     ignored.chain(bad).collect()
 }
@@ -160,7 +161,12 @@ fn short_name_finding(facts: &Facts, LackingDomain { name, domain }: LackingDoma
     let message = format!(
         "the search list lacks {needed}, which the short node name {name} needs to resolve"
     );
-    Finding::fail(When::Now, message, how_to_add(facts, domain.as_deref().unwrap_or("DOMAIN")))
+    Finding::fail(
+        "node-domain",
+        When::Now,
+        message,
+        how_to_add(facts, domain.as_deref().unwrap_or("DOMAIN")),
+    )
 }
 
 fn how_to_add(facts: &Facts, domain: &str) -> String {

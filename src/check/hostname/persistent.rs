@@ -79,6 +79,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     }
     let finding = match source {
         Source::Ptr => Finding::warn(
+            "no-static-name",
             When::Reboot,
             format!(
                 "the host has no static name, so at each boot NetworkManager takes {current} from \
@@ -146,7 +147,7 @@ fn renamed(facts: &Facts, host: &Host, current: &str, next: &str, source: &Sourc
         };
     }
     let unseen = impact.err().and_then(|gap| Finding::of_gap(When::Reboot, gap));
-    [Finding::new(status, When::Reboot, message, fix).at(origin)]
+    [Finding::new("renamed", status, When::Reboot, message, fix).at(origin)]
         .into_iter()
         .chain(unseen)
         .collect()

@@ -56,7 +56,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         "" => "the hostname is empty".into(),
         name => format!("the hostname is {name}, which is what any unnamed host is called"),
     };
-    let finding = Finding::fail(When::Now, message, fix);
+    let finding = Finding::fail("unnamed", When::Now, message, fix);
     let cause = written.filter(|name| host.is_unnamed(&name.value));
     Ok(vec![cause.map_or(finding.clone(), |name| finding.at(&name.origin))])
 }

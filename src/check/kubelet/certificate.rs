@@ -64,6 +64,7 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         Err(Unusable(why)) => {
             let message = format!("the kubelet cannot use its client certificate: {why}");
             Some(Finding::fail(
+                "unusable",
                 kubelet.bites(),
                 message,
                 format!("Restore it. Failing that: {renew}"),
@@ -80,15 +81,16 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
             "In the kubeconfig, replace the certificate and key with \
              `client-certificate: {origin}` and `client-key: {origin}`."
         );
-        (facts.now > end.as_second())
-            .then(|| Finding::fail(kubelet.bites(), message, fix).at(&named.origin))
+        (facts.now > end.as_second()).then(|| {
+            Finding::fail("expired-at-start", kubelet.bites(), message, fix).at(&named.origin)
+        })
     });
     let refused = content.as_ref().ok().and_then(|subject| {
         let written = kubelet.client.known().and_then(|client| client.written).max(*written);
         let why = refusal(subject, kubelet.started_before(written))?;
         let message = format!("the API server will refuse the client certificate: {why}");
         let fix = format!("Restore the node's own. Failing that: {renew}");
-        Some(Finding::fail(kubelet.loaded_bites(written), message, fix))
+        Some(Finding::fail("refused", kubelet.loaded_bites(written), message, fix))
     });
     Ok(Vec::from_iter(refused.or(finding).map(|finding| finding.at(origin)).or(stale)))
 }
@@ -96,9 +98,15 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
 fn expired_and_not_loaded(kubelet: &Kubelet, end: jiff::Timestamp, renew: &str) -> Finding {
     let message = format!("the client certificate that the next start loads expired at {end}");
     if !kubelet.has_bootstrap {
-        return Finding::fail(When::Restart, message, format!("Restore it. Failing that: {renew}"));
+        return Finding::fail(
+            "unusable",
+            When::Restart,
+            message,
+            format!("Restore it. Failing that: {renew}"),
+        );
     }
     Finding::warn(
+        "needs-bootstrap",
         When::Restart,
         format!("{message}, so that start depends on the bootstrap kubeconfig"),
         "Restore it, or make sure that the bootstrap kubeconfig's token is still good.",
@@ -137,6 +145,7 @@ fn judge(
     let (overdue, near) = (now - start > (end - start) / 10 * 9, end - now < NOTICE);
     if now > end {
         return Ok(Some(Finding::fail(
+            "expired",
             When::Now,
             format!("the client certificate expired at {not_after}"),
             renew,
@@ -144,6 +153,7 @@ fn judge(
     } else if now + SKEW < start {
         let message = format!("the client certificate is not valid before {not_before}");
         return Ok(Some(Finding::fail(
+            "not-yet-valid",
             When::Now,
             message,
             "Set this node's clock right, or the signer's.",
@@ -166,7 +176,7 @@ fn judge(
         ),
         _ => return Ok(None),
     };
-    Ok(Some(Finding::warn(When::Now, message, fix)))
+    Ok(Some(Finding::warn("expires", When::Now, message, fix)))
 }
 
 #[cfg(test)]

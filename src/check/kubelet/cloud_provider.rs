@@ -61,7 +61,7 @@ fn without_provider(kubelet: &Kubelet) -> Option<Finding> {
             file.value
         );
         let fix = "Set --cloud-provider too, or remove --cloud-config.";
-        return exists.then(|| Finding::warn(when, message, fix).at(&file.origin));
+        return exists.then(|| Finding::warn("unused-config", when, message, fix).at(&file.origin));
     }
     let Located { value: name, origin } = kubelet.cloud_file.as_ref()?;
     let message = format!("{origin} is here, but the node is not set to use the {name} provider");
@@ -69,7 +69,7 @@ fn without_provider(kubelet: &Kubelet) -> Option<Finding> {
         "Add `cloud-provider: [{name}]` and `cloud-config: [{origin}]` to kubeletArguments, once \
          the node's name is known to be the instance's; or remove the file."
     );
-    Some(Finding::warn(when, message, fix).at(origin))
+    Some(Finding::warn("unused-provider", when, message, fix).at(origin))
 }
 
 fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcome {
@@ -77,7 +77,7 @@ fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcom
         let message =
             format!("there is no cloud provider named {name:?}, so the kubelet will not start");
         let fix = "Name the provider in lower case, or `external` for a cloud controller manager.";
-        return Ok(vec![Finding::fail(kubelet.bites(), message, fix)]);
+        return Ok(vec![Finding::fail("unknown-provider", kubelet.bites(), message, fix)]);
     };
     let kept_on = kubelet.next.get()?.gate("DisableCloudProviders").map(|gate| !gate.value);
     let refusal = |when, version: Version| {
@@ -90,6 +90,7 @@ fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcom
             _ => return None,
         };
         Some(Finding::fail(
+            "removed-provider",
             when,
             format!("kubelet {version} {why} {name} provider, and will not start"),
             MIGRATE,
@@ -110,6 +111,7 @@ fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcom
             "the kubelet is set to use the {name} provider, and this machine runs on {machine}"
         );
         findings.push(Finding::fail(
+            "wrong-cloud",
             when,
             message,
             "Name the provider of the cloud that the node is in.",
@@ -120,8 +122,8 @@ fn in_tree(kubelet: &Kubelet, name: &str, upgrade_to: Option<Version>) -> Outcom
         // From 1.15 Azure's starts without credentials.
         let starts = name == "azure" && kubelet.version.known().is_none_or(|v| v.minor >= 15);
         findings.push(match starts {
-            true => Finding::warn(kubelet.flag_bites("cloud-config"), message, fix),
-            false => Finding::fail(kubelet.bites(), message, fix),
+            true => Finding::warn("no-config", kubelet.flag_bites("cloud-config"), message, fix),
+            false => Finding::fail("no-config", kubelet.bites(), message, fix),
         });
     }
     match kubelet.version.get() {

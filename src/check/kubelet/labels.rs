@@ -56,19 +56,19 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let refusal = |version: Version, when| {
             let message =
                 format!("kubelet {version} may not set the label {key}, and will not start");
-            Finding::fail(when, message, reserved_fix(&key))
+            Finding::fail("reserved-label", when, message, reserved_fix(&key))
         };
         let is_fatal = |version: &Version| version.minor >= 16 && is_reserved(Some(*version));
         let finding = if let Some(fault) = pair_fault(&key, &value) {
             let message = format!("the label {fault}, so the node cannot register");
-            Finding::fail(when, message, "Correct or remove it in --node-labels.")
+            Finding::fail("bad-label", when, message, "Correct or remove it in --node-labels.")
         } else if let Some(version) = version.filter(is_fatal) {
             refusal(version, when)
         } else if let Some(target) = kubelet.upgrade_to().filter(is_fatal) {
             refusal(target, When::Upgrade)
         } else if is_reserved(version) {
             let message = format!("from 1.16, a kubelet will not start with the label {key}");
-            Finding::warn(when, message, reserved_fix(&key))
+            Finding::warn("reserved-label", when, message, reserved_fix(&key))
         } else {
             continue;
         };
@@ -77,7 +77,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     for Located { value: fault, origin } in taint_faults(settings, version) {
         let message = format!("the taint {fault}, so the node cannot register");
         let fix = format!("Write each taint once, with one of the effects {}.", EFFECTS.join(", "));
-        findings.push(Finding::fail(when, message, fix).at(&origin));
+        findings.push(Finding::fail("bad-taint", when, message, fix).at(&origin));
     }
     if findings.is_empty()
         && let Some(gap) = kubelet.flags_gap.as_ref().or(kubelet.config_gap.as_ref())

@@ -51,7 +51,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let own = || facts.host.get()?.addresses.get();
     let Some(Located { value, origin }) = kubelet.flag("node-ip")? else {
         let message = "this node has no address that the kubelet could report";
-        let finding = Finding::fail(When::Now, message, "Bring up the node's main interface.");
+        let finding =
+            Finding::fail("no-address", When::Now, message, "Bring up the node's main interface.");
         return Ok(Vec::from_iter((!own()?.iter().any(is_usable)).then_some(finding)));
     };
     let when = kubelet.flag_bites("node-ip");
@@ -68,6 +69,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let message =
             format!("the node IP {ip} {problem}, so the kubelet cannot report the node's address");
         findings.push(Finding::fail(
+            "foreign-address",
             when,
             message,
             "Name an address that `ip address` shows for the main interface.",
@@ -94,6 +96,7 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
         return (
             Vec::new(),
             Some(Finding::fail(
+                "address-pair",
                 kubelet.bites(),
                 message,
                 "Name one address, or one of each family.",
@@ -107,11 +110,15 @@ fn parse(kubelet: &Kubelet, value: &str) -> (Vec<IpAddr>, Option<Finding>) {
             "this kubelet takes no pair in --node-ip with --cloud-provider={provider}, and will \
              not start"
         );
-        return (Vec::new(), Some(Finding::fail(kubelet.bites(), message, "Name one address.")));
+        return (
+            Vec::new(),
+            Some(Finding::fail("address-pair", kubelet.bites(), message, "Name one address.")),
+        );
     }
     let ignored = parts.iter().find(|part| go::ip(part).is_none()).map(|part| {
         let message = format!("{part:?} in --node-ip is no IP address, so the kubelet ignores it");
         Finding::warn(
+            "ignored",
             kubelet.flag_bites("node-ip"),
             message,
             "Give the bare address, with no name, port or prefix length.",

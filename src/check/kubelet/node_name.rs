@@ -81,13 +81,16 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
                 "the kubelet takes the name {shown}, and the cluster knows this instance as {own}"
             );
             let fix = format!("Give the kubelet `--hostname-override={own}`.");
-            return Ok(vec![Finding { origin, ..Finding::fail(when, message, fix) }]);
+            return Ok(vec![Finding {
+                origin,
+                ..Finding::fail("instance-name", when, message, fix)
+            }]);
         }
         _ => return kubelet.certified_name.get().map(|_| Vec::new()),
     };
     let own = certified.filter(|own| own != name && node_name_fault(own).is_none());
     let fix = fix(own, source, facts.platform()?.kubelet.launcher);
-    Ok(vec![Finding { origin, ..Finding::fail(when, message, fix) }])
+    Ok(vec![Finding { origin, ..Finding::fail("wrong-name", when, message, fix) }])
 }
 
 /// The name that the cluster wants of this instance, where that is not `name`.

@@ -61,7 +61,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         format!("systemctl daemon-reload && {}", super::commands::control(kubelet, "restart"));
     let fix = format!("Apply it with `{restart}`, or undo the change.");
     let warn = |message: String| {
-        Finding::warn(When::Restart, message, &fix).unless(CAUSES).advising_restart()
+        Finding::warn("pending", When::Restart, message, &fix).unless(CAUSES).advising_restart()
     };
 
     let mut findings = Vec::new();

@@ -50,7 +50,7 @@ fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
     let (life, name) = (&kubelet.life, &kubelet.unit);
     let log = format!("Read its log with `{}`.", commands::log(kubelet));
     let restart = format!("{log} Then run `{}`.", commands::control(kubelet, "restart"));
-    let fail = |message: String, fix: &str| Finding::fail(When::Now, message, fix);
+    let fail = |code, message: String, fix: &str| Finding::fail(code, When::Now, message, fix);
     let finding = match health {
         Health::Well => return Ok(Vec::new()),
         _ if !kubelet.joined => return Err(Gap::skip("the node has not joined a cluster yet")),
@@ -60,7 +60,7 @@ fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
         Health::Stopped => {
             let pid = kubelet.process().map(|running| running.pid).unwrap_or_default();
             let fix = format!("Unless somebody is debugging it, run `kill -CONT {pid}`.");
-            fail("the kubelet is frozen: a signal has stopped its process".into(), &fix)
+            fail("frozen", "the kubelet is frozen: a signal has stopped its process".into(), &fix)
         }
         _ if life.is_settling => return Err(Gap::skip("the kubelet is just starting")),
         Health::Starting if life.is_booting => return Err(Gap::skip("the host has just booted")),
@@ -75,6 +75,7 @@ fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
         ),
         // One text for the whole loop, whichever state the unit is in at this instant.
         Health::Down if life.is_looping => fail(
+            "crash-loop",
             format!(
                 "the kubelet is in a crash loop, for no cause that nodevet knows: {name} keeps \
                  returning to activating (auto-restart)"
@@ -87,19 +88,20 @@ fn judge(kubelet: &Kubelet, health: &Health) -> Outcome {
             let start = commands::control(kubelet, "start");
             let fix = format!("{log} If it was only stopped, run `{start}`.");
             fail(
+                "down",
                 format!("the kubelet is not running, for no cause that nodevet knows{state}"),
                 &fix,
             )
         }
         Health::Silent { address, why } => {
             let message = format!("the kubelet runs, and does not answer at {address}: {why}");
-            fail(message, &restart).advising_restart()
+            fail("silent", message, &restart).advising_restart()
         }
         Health::Unwell { address, failing } => {
             let parts = if failing.is_empty() { "its checks".into() } else { failing.join(", ") };
             let message =
                 format!("the kubelet says at {address} that it is unhealthy: {parts} failed");
-            fail(message, &restart).advising_restart()
+            fail("unhealthy", message, &restart).advising_restart()
         }
     };
     Ok(vec![finding])

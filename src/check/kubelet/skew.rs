@@ -74,15 +74,15 @@ fn today(kubelet: &Kubelet, own: Version, server: &Server) -> Option<Finding> {
             format!("Install kubelet 1.{} again, or upgrade the control plane.", theirs.minor);
         let running = kubelet.process().and_then(|running| running.version.known());
         if running.is_some_and(|it| it.minor == own.minor) && !kubelet.life.is_looping {
-            Finding::warn(When::Now, message, fix)
+            Finding::warn("newer-than-server", When::Now, message, fix)
         } else {
-            Finding::fail(When::Restart, message, fix)
+            Finding::fail("newer-than-server", When::Restart, message, fix)
         }
     } else if theirs.minor - own.minor > most_behind {
         let message = format!(
             "kubelet {own} is over {most_behind} minor versions behind its API server, {theirs}"
         );
-        Finding::warn(When::Now, message, "Drain the node, and upgrade its kubelet.")
+        Finding::warn("too-old", When::Now, message, "Drain the node, and upgrade its kubelet.")
     } else {
         return None;
     };
@@ -93,7 +93,7 @@ fn step(own: Version, target: Version, platform: &Platform) -> Option<Finding> {
     if target.minor < own.minor {
         let message = format!("kubelet {target} is a downgrade from {own}, which is not supported");
         let fix = "Check the version. To go back, drain the node, reset it and join it again.";
-        return Some(Finding::warn(When::Upgrade, message, fix));
+        return Some(Finding::warn("downgrade", When::Upgrade, message, fix));
     }
     let longest = platform.upgrade.longest_step.filter(|it| target.minor - own.minor > *it)?;
     let message = format!(
@@ -101,7 +101,7 @@ fn step(own: Version, target: Version, platform: &Platform) -> Option<Finding> {
         platform.title
     );
     let fix = format!("Upgrade to 1.{} first.", own.minor + longest);
-    Some(Finding::warn(When::Upgrade, message, fix))
+    Some(Finding::warn("skipped-minor", When::Upgrade, message, fix))
 }
 
 /// This host's own server is upgraded with it.
@@ -110,5 +110,5 @@ fn passes(target: Version, server: &Server) -> Option<Finding> {
     let message = format!("kubelet {target} would be newer than its API server, {theirs}");
     let fix = format!("Upgrade the control plane to 1.{} first.", target.minor);
     let is_ahead = target.minor > theirs.minor + u32::from(server.manifest.is_some());
-    is_ahead.then(|| Finding::warn(When::Upgrade, message, fix))
+    is_ahead.then(|| Finding::warn("newer-than-server", When::Upgrade, message, fix))
 }

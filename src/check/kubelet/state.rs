@@ -59,7 +59,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             Role::Given => "Restore it, or correct the setting that names it.".into(),
         };
         let message = format!("{path} {problem}, so the kubelet will not start");
-        Finding::fail(kubelet.bites(), message, fix).at(&Origin::file(path))
+        Finding::fail("damaged", kubelet.bites(), message, fix).at(&Origin::file(path))
     };
     let unseen = state.gaps.iter().filter_map(|gap| Finding::of_gap(When::Restart, gap.clone()));
     Ok(state.damaged.iter().map(finding).chain(unseen).collect())

@@ -48,7 +48,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     for Located { value: device, origin } in swap.active.known().into_iter().flatten() {
         let message = format!("swap is on ({device}), so the kubelet will not start");
         let fix = format!("Run `swapoff {}`, or set `failSwapOn: false`.", shell_word(device));
-        findings.push(Finding::fail(kubelet.bites(), message, fix).at(origin));
+        findings.push(Finding::fail("swap-on", kubelet.bites(), message, fix).at(origin));
     }
     let turns_off = commands.next();
     for Located { value: device, origin } in swap.at_boot.known().into_iter().flatten() {
@@ -66,7 +66,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             }
             _ => "Make /etc/systemd/zram-generator.conf an empty file.".into(),
         };
-        findings.push(Finding::fail(When::Reboot, message, fix).at(origin));
+        findings.push(Finding::fail("swap-at-boot", When::Reboot, message, fix).at(origin));
     }
     findings.extend(swap.active.get().err().and_then(|gap| Finding::of_gap(When::Restart, gap)));
     match &swap.at_boot {

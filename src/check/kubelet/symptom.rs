@@ -66,7 +66,9 @@ mod tests {
     fn gives_way_only_to_what_is_reported() {
         let causes = |config: &str| {
             let config = toml::from_str(config).unwrap();
-            of(Finding::fail(When::Now, "down", "fix"), KUBELET_DOWN, &config).causes.len()
+            of(Finding::fail("sample", When::Now, "down", "fix"), KUBELET_DOWN, &config)
+                .causes
+                .len()
         };
         assert_eq!(causes(""), KUBELET_DOWN.len());
         assert_eq!(causes("only = ['kubelet']"), 7);

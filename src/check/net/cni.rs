@@ -61,8 +61,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             }
             _ => (Status::Warn, When::Now, ""),
         };
-        let finding = Finding::new(status, when, format!("{lead}{}", fault.problem), &fault.fix)
-            .at(&fault.origin);
+        let finding = Finding::new(
+            "bad-config",
+            status,
+            when,
+            format!("{lead}{}", fault.problem),
+            &fault.fix,
+        )
+        .at(&fault.origin);
         if has_lost_settings { finding.unless(LOST_SETTINGS) } else { finding }
     };
     let mut findings = Vec::from_iter(worst(&cni.faults).map(one));
@@ -73,7 +79,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         let message = format!("{name} says that its network is not ready: {reason}");
         let fix =
             format!("{name}'s log says why. If the config has been mended since, restart {name}.");
-        findings.push(Finding::fail(When::Now, message, fix));
+        findings.push(Finding::fail("not-ready", When::Now, message, fix));
     }
     findings.extend(cni.gaps.iter().filter_map(|gap| Finding::of_gap(When::Now, gap.clone())));
     Ok(findings)

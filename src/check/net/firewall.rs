@@ -94,7 +94,10 @@ fn judge(firewall: &Firewall, loader: &Loader) -> Option<Finding> {
     }
     Some(match status(worst) {
         Status::Pass => Finding::note(message).at(&worst.at),
-        status => Finding::new(status, When::Reboot, message, fix(loader, &cuts)).at(&worst.at),
+        status => {
+            Finding::new("dropped-traffic", status, When::Reboot, message, fix(loader, &cuts))
+                .at(&worst.at)
+        }
     })
 }
 

@@ -64,6 +64,6 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
 
 fn warning(proxy: &HttpsProxy, message: String, missing: &str) -> Finding {
     let fix = format!("Add {missing} to NO_PROXY, and run `systemctl daemon-reload`.");
-    Finding::warn(When::Restart, message, fix)
+    Finding::warn("proxied", When::Restart, message, fix)
         .at(proxy.exceptions_at.as_ref().unwrap_or(&proxy.set_at))
 }

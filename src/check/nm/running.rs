@@ -47,6 +47,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let fix =
                 "Install NetworkManager, give it a profile for the main interface, and enable it.";
             return Ok(vec![Finding::fail(
+                "not-installed",
                 When::Now,
                 format!("NetworkManager is not installed, and {platform} needs it"),
                 fix,
@@ -61,7 +62,10 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let broken = |when| {
         let fault = nm.config.known()?.broken.as_ref()?;
         let message = format!("NetworkManager cannot start with this file: {}", fault.value);
-        Some(Finding::fail(when, message, "Correct the file, or remove it.").at(&fault.origin))
+        Some(
+            Finding::fail("syntax", when, message, "Correct the file, or remove it.")
+                .at(&fault.origin),
+        )
     };
     let running = match running {
         Some(Some(running)) => running,
@@ -69,6 +73,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
             let status = if needed { Status::Fail } else { Status::Warn };
             let why = if needed { format!("{platform} needs it") } else { "it is enabled".into() };
             let down = Finding::new(
+                "not-running",
                 status,
                 When::Now,
                 format!("NetworkManager is not running, though {why}"),
@@ -103,7 +108,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
                        it a profile.";
             let message =
                 format!("NetworkManager does not manage {which}, and {platform} needs it to");
-            return Ok(vec![Finding::fail(When::Now, message, fix)]);
+            return Ok(vec![Finding::fail("unmanaged", When::Now, message, fix)]);
         } else if devices.is_empty() {
             return Err(Gap::skip("NetworkManager runs, and manages no interface"));
         }
@@ -133,15 +138,22 @@ fn disabled(service: &UnitState) -> Option<Finding> {
     let message =
         format!("NetworkManager is {state}, so the next boot does not bring up its interfaces");
     let fix = "Run `systemctl unmask NetworkManager; systemctl enable NetworkManager`.";
-    (!service.enabled)
-        .then(|| Finding::fail(When::Reboot, message, fix).at(&Origin::file(&service.path)))
+    (!service.enabled).then(|| {
+        Finding::fail("not-enabled", When::Reboot, message, fix).at(&Origin::file(&service.path))
+    })
 }
 
 fn switched_off(nm: &NetworkManager) -> Option<Finding> {
     let origin = nm.config.known()?.switched_off.as_ref()?;
     let message = "networking is saved as off, so the next boot brings up no interface";
     Some(
-        Finding::fail(When::Reboot, message, "Set NetworkingEnabled=true on this line.").at(origin),
+        Finding::fail(
+            "networking-off",
+            When::Reboot,
+            message,
+            "Set NetworkingEnabled=true on this line.",
+        )
+        .at(origin),
     )
 }
 
@@ -182,14 +194,24 @@ fn stays_down(device: &Device, boot: &Boot, is_main: bool) -> Option<Finding> {
             Some(if profile.volatile { Finding { fix: save, ..finding } } else { finding })
         }
         Boot::Down(None) if is_main => {
-            let finding = Finding::fail(When::Reboot, lead + "its profile is not on disk", save);
+            let finding = Finding::fail(
+                "unsaved-profile",
+                When::Reboot,
+                lead + "its profile is not on disk",
+                save,
+            );
             Some(Finding { origin: device.file.as_ref().map(Origin::file), ..finding })
         }
         Boot::Unmanaged(origin) if is_main => {
             let fix = "Take the device out of this setting.";
             Some(
-                Finding::fail(When::Reboot, lead + "this setting makes it unmanaged", fix)
-                    .at(origin),
+                Finding::fail(
+                    "unmanaged",
+                    When::Reboot,
+                    lead + "this setting makes it unmanaged",
+                    fix,
+                )
+                .at(origin),
             )
         }
         _ => None,
@@ -244,6 +266,6 @@ fn unused(profile: &Profile, status: Status, when: When, lead: &str) -> Finding 
             None,
         ),
     };
-    Finding::new(status, when, format!("{lead}{why}"), fix)
+    Finding::new("unusable-profile", status, when, format!("{lead}{why}"), fix)
         .at(&Origin { path: profile.path.clone(), line })
 }

@@ -64,7 +64,7 @@ fn judge(now: i64, ahead: Option<i64>, lives: &[std::ops::Range<Timestamp>]) -> 
         return Ok(Vec::from_iter((now + BACKDATED < latest.as_second()).then(|| {
             let message =
                 format!("the clock is behind {latest}, when a certificate in use was made");
-            Finding::fail(When::Now, message, FIX)
+            Finding::fail("behind", When::Now, message, FIX)
         })));
     };
     let by = match ahead.abs() {
@@ -80,12 +80,13 @@ fn judge(now: i64, ahead: Option<i64>, lives: &[std::ops::Range<Timestamp>]) -> 
     };
     Ok(vec![if lives.iter().any(|life| holds(life, now - ahead) && !holds(life, now)) {
         Finding::fail(
+            "refuses-certificate",
             When::Now,
             format!("{message}, so the kubelet refuses a good certificate"),
             FIX,
         )
     } else {
-        Finding::warn(When::Now, message, FIX)
+        Finding::warn("skewed", When::Now, message, FIX)
     }])
 }
 

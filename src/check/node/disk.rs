@@ -97,14 +97,20 @@ fn is_below(room: Room, threshold: &str) -> bool {
 fn judge(directory: &Directory, threshold: impl Fn(&str) -> Option<String>) -> Option<Finding> {
     let Directory { path, mount_point, .. } = directory;
     let (word, mount) = (shell_word(path), shell_word(mount_point));
-    let fail = |message: String, fix: String| Some(Finding::fail(When::Now, message, fix));
+    let fail =
+        |code, message: String, fix: String| Some(Finding::fail(code, When::Now, message, fix));
     if directory.is_read_only {
         return fail(
+            "read-only",
             format!("{path} is read-only, as is all of the mount {mount_point}"),
             format!("Read `dmesg`. If it shows no disk error, run `mount -o remount,rw {mount}`."),
         );
     } else if directory.is_immutable {
-        return fail(format!("{path} is immutable"), format!("Run `chattr -i {word}`."));
+        return fail(
+            "immutable",
+            format!("{path} is immutable"),
+            format!("Run `chattr -i {word}`."),
+        );
     }
     let system = if directory.holds_images { "imagefs" } else { "nodefs" };
     let measures = [
@@ -121,7 +127,7 @@ fn judge(directory: &Directory, threshold: impl Fn(&str) -> Option<String>) -> O
             ),
             _ => return None,
         };
-        fail(message, format!("Delete what is not needed, or grow it; see `df {option} {word}`."))
+        fail("full", message, format!("Delete what is not needed, or grow it; see `df {option} {word}`."))
     })
 }
 

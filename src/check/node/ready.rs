@@ -55,11 +55,17 @@ fn judge(name: &str, unit: &str, conditions: &[Condition]) -> Vec<Finding> {
         if it.kind == "Ready" { it.status != "True" } else { it.status == "True" }
     };
     let finding = |Condition { kind, status, message, .. }: &Condition| {
-        Finding::fail(When::Now, format!("Node {name} has {kind}={status}: {message}"), &fix)
+        Finding::fail(
+            "condition",
+            When::Now,
+            format!("Node {name} has {kind}={status}: {message}"),
+            &fix,
+        )
     };
     let mut findings = Vec::from_iter(conditions.iter().filter(is_bad).map(finding));
     if conditions.iter().all(|condition| condition.kind != "Ready") {
         findings.push(Finding::fail(
+            "never-reported",
             When::Now,
             format!("no kubelet has reported on Node {name}"),
             fix,

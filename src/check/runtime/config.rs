@@ -156,7 +156,8 @@ fn pending(name: &str, setup: &Setup, running: &Answers) -> Vec<Finding> {
             format!("the next start of {name} changes its {what} from {old} to {}", shown(value));
         let fix =
             format!("If that is meant, drain the node and restart {name}; otherwise put it back.");
-        (old != shown(value)).then(|| Finding::warn(When::Restart, message, fix).at(origin))
+        (old != shown(value))
+            .then(|| Finding::warn("pending", When::Restart, message, fix).at(origin))
     };
     settings.into_iter().filter_map(differs).collect()
 }

@@ -70,6 +70,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if config.engine == Engine::CriDockerd && config.services.len() == 1 {
         let when = bites(facts, config, Effect::Exits);
         let finding = Finding::fail(
+            "no-docker",
             when,
             "cri-dockerd needs Docker, which has no unit here",
             "Install Docker.",
@@ -106,7 +107,8 @@ fn next_start(facts: &Facts, config: &RuntimeConfig, service: &Service) -> Vec<F
         Ok(false) => {
             let message = format!("nothing starts {unit} at boot, and the kubelet needs {name}");
             let fix = format!("Run `systemctl enable {}`.", shell_word(unit));
-            findings.push(Finding::fail(When::Reboot, message, fix).at(&service.origin));
+            findings
+                .push(Finding::fail("not-enabled", When::Reboot, message, fix).at(&service.origin));
         }
         Err(gap) => findings.extend(Finding::of_gap(When::Reboot, gap)),
     }
@@ -141,7 +143,7 @@ fn state(cri: &Cri, name: &str) -> Option<Finding> {
                 .to_owned(),
         ),
     };
-    let finding = Finding::fail(When::Now, message, fix);
+    let finding = Finding::fail("down", When::Now, message, fix);
     Some(if cri.is_down() { finding.unless(CAUSES) } else { finding })
 }
 

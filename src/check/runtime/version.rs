@@ -39,6 +39,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     if config.engine == Engine::Docker {
         let message = "from 1.24 the kubelet cannot use Docker by itself";
         let finding = Finding::fail(
+            "no-dockershim",
             When::Upgrade,
             message,
             "Move to containerd or CRI-O, or install cri-dockerd.",
@@ -103,5 +104,11 @@ fn judge(engine: Engine, release: Version, kubelet: Version, when: When) -> Opti
     } else {
         return None;
     };
-    Some(Finding::new(status, when, format!("{name} {release} {problem} kubelet 1.{minor}"), fix))
+    Some(Finding::new(
+        "unsuited",
+        status,
+        when,
+        format!("{name} {release} {problem} kubelet 1.{minor}"),
+        fix,
+    ))
 }

@@ -42,7 +42,7 @@ pub fn finding(fault: &Fault, name: &str, when: When) -> Finding {
         (Effect::Ignored | Effect::Defaults | Effect::Risk, _) => format!("{name}: {problem}"),
     };
     let status = if fault.effect.is_fatal() { Status::Fail } else { Status::Warn };
-    Finding::new(status, when, message, &fault.fix).at(&fault.origin)
+    Finding::new(fault.effect.into(), status, when, message, &fault.fix).at(&fault.origin)
 }
 
 /// The faults that cost the most, since the others show only once those are mended.

@@ -41,7 +41,8 @@ impl Rig {
     async fn run(&mut self, fault: Option<&str>) -> Vec<Value> {
         let mut config = Config::default();
         config.cluster.conditions = self.on;
-        let findings = Vec::from_iter(fault.map(|text| Finding::fail(When::Restart, text, "Fix.")));
+        let findings =
+            Vec::from_iter(fault.map(|text| Finding::fail("sample", When::Restart, text, "Fix.")));
         let checked =
             Checked::new("kubelet.args", crate::check::Scope::Start, Ok(findings), &config, 0);
         let later = checked.status;

@@ -1,9 +1,9 @@
-//! Serves `/metrics` and `/healthz` from memory.
+//! Serves `/metrics`, `/healthz` and `/verdict/EVENT` from memory.
 
 mod tls;
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     convert::Infallible,
     io::ErrorKind,
     net::SocketAddr,
@@ -13,6 +13,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
+use clap::ValueEnum;
 use futures_util::FutureExt;
 use http_body_util::Full;
 use hyper::{
@@ -32,7 +33,9 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
+    check::Status,
     config::Metrics,
+    facts::When,
     probe::{Context, Stream},
     report::metrics,
 };
@@ -46,6 +49,7 @@ const MAX_HEAD: usize = 16 * 1024;
 #[derive(Default)]
 struct State {
     page: Bytes,
+    verdict: BTreeMap<When, Status>,
     /// When the next run is overdue; `None` before the first.
     stale_at: Option<Instant>,
     tls: Option<TlsAcceptor>,
@@ -94,9 +98,9 @@ impl Endpoint {
         Ok(())
     }
 
-    pub fn publish(&self, page: Bytes, stale_at: Option<Instant>) {
+    pub fn publish(&self, page: Bytes, verdict: BTreeMap<When, Status>, stale_at: Option<Instant>) {
         let mut state = self.shared.lock();
-        (state.page, state.stale_at) = (page, stale_at);
+        (state.page, state.verdict, state.stale_at) = (page, verdict, stale_at);
     }
 
     async fn listen(&mut self, address: Option<SocketAddr>) -> Result<()> {
@@ -179,17 +183,26 @@ async fn serve(stream: Box<dyn Stream>, shared: Shared) {
 }
 
 fn answer(request: &Request<Incoming>, state: &State) -> Response<Full<Bytes>> {
-    let (status, body) = match (request.uri().path(), state.stale_at) {
+    let path = request.uri().path();
+    let event = path.strip_prefix("/verdict/").and_then(|name| When::from_str(name, false).ok());
+    let unavailable = |why: &str| (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n").into());
+    let (status, body) = match (event, state.stale_at) {
         _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
             (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
         }
-        ("/metrics", _) => (StatusCode::OK, state.page.clone()),
-        ("/healthz", Some(stale_at)) if Instant::now() < stale_at => {
-            (StatusCode::OK, "ok\n".into())
+        _ if path == "/metrics" => (StatusCode::OK, state.page.clone()),
+        (None, _) if path != "/healthz" => {
+            (StatusCode::NOT_FOUND, "nodevet serves /metrics, /healthz and /verdict/EVENT\n".into())
         }
-        ("/healthz", Some(_)) => (StatusCode::SERVICE_UNAVAILABLE, "a run is overdue\n".into()),
-        ("/healthz", None) => (StatusCode::SERVICE_UNAVAILABLE, "no run has ended yet\n".into()),
-        _ => (StatusCode::NOT_FOUND, "nodevet serves /metrics and /healthz\n".into()),
+        (_, None) => unavailable("no run has ended yet"),
+        (_, Some(stale_at)) if Instant::now() >= stale_at => unavailable("a run is overdue"),
+        (None, _) => (StatusCode::OK, "ok\n".into()),
+        (Some(event), _) => match state.verdict.get(&event).unwrap_or(&Status::Unknown) {
+            it @ (Status::Pass | Status::Warn) => {
+                (StatusCode::OK, format!("{}\n", it.as_str()).into())
+            }
+            other => unavailable(other.as_str()),
+        },
     };
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = status;

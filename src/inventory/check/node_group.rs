@@ -113,7 +113,7 @@ fn misplaced(inventory: &Inventory, key: &str, tally: &mut Tally) {
     for group in setters.filter(|group| !["all", "localhost"].contains(&&*group.name)) {
         let message = ignored(&format!("the group {}", shown(&group.name)));
         let origin = inventory.places().find(Owner::Group, &group.name, key);
-        tally.add(Finding { origin, ..Finding::fail(When::Now, message, MOVE) });
+        tally.add(Finding { origin, ..Finding::fail("misplaced", When::Now, message, MOVE) });
     }
     let hosts = inventory.hosts.iter().filter(|h| h.name != "localhost" && h.own.contains_key(key));
     tally.each(hosts, |_| Ok(Some(fail(key, ignored("a host"), MOVE))));
@@ -201,6 +201,6 @@ fn unused(inventory: &Inventory, tally: &mut Tally) {
         );
         let fix = "Remove it from the group, or from the hosts that are to have the group's.";
         let origin = inventory.places().find(Owner::Group, group, NAME);
-        tally.add(Finding { origin, ..Finding::warn(When::Now, message, fix) });
+        tally.add(Finding { origin, ..Finding::warn("overridden", When::Now, message, fix) });
     }
 }

@@ -5,7 +5,8 @@ use serde::Serialize;
 use crate::syntax::Origin;
 
 /// Its texts are fit for a message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
     Malformed,

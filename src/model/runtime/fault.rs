@@ -13,7 +13,8 @@ use crate::{
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// What a fault costs, the worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// The runtime does not start.

@@ -12,7 +12,8 @@ const MAX_WARNINGS: usize = 100;
 const MAX_FLAWS: usize = MAX_WARNINGS + 10;
 
 /// No text in it comes from a value in the node's files, but for paths and names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
     Masked,

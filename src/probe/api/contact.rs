@@ -33,9 +33,7 @@ pub async fn contact(context: &Context, client: &Client) -> Result<Contact, Gap>
     let unreachable = if proxy.is_some() { Failure::Proxy } else { Failure::Silent };
     let addresses = match first.host.parse::<IpAddr>() {
         Ok(address) => vec![address],
-        Err(_) => {
-            system_answer(context.root.live()?, &first.host, deadline).await?.records().to_vec()
-        }
+        Err(_) => system_answer(&context.root, &first.host, deadline).await?.records().to_vec(),
     };
     if addresses.is_empty() && proxy.is_none() {
         return failed(Failure::NoSuchName);

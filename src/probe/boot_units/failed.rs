@@ -42,7 +42,7 @@ pub fn suspects(boot: &Boot, all: &[Needed]) -> Vec<Obstacle> {
 
 /// The first whose unit systemd calls failed.
 pub async fn among(context: &Context, suspects: Vec<Obstacle>) -> Option<Obstacle> {
-    let bus = context.root.live().ok()?.socket(unit::BUS);
+    let bus = context.root.socket(unit::BUS).ok()?;
     let ask = async |suspect: Obstacle| {
         let Some(Through::Required(name)) = &suspect.through else { return None };
         let state = timeout(context.share(10), unit::state(&bus, name)).await.ok()?.ok()?;

@@ -60,7 +60,7 @@ pub async fn instance(
     let must_resolve = known.platform()?.network.name_must_resolve || config.dns.require_fqdn;
     let addresses = match &machine {
         CloudVm::OpenStack { name } if live && must_resolve && cloud.mode == Mode::InTree => {
-            Some(system_lookup(context.root.live()?, name, deadline).await.into())
+            Some(system_lookup(&context.root, name, deadline).await.into())
         }
         _ => None,
     };

@@ -130,7 +130,7 @@ async fn ask(
     socket: &str,
     config: Option<&RuntimeConfig>,
 ) -> Result<State, Gap> {
-    let path = context.root.live()?.socket(socket);
+    let path = context.root.socket(socket)?;
     if socket.ends_with(".sock.ttrpc") {
         // containerd's socket for its shims speaks another protocol.
         return Ok(State::NoCri);
@@ -182,7 +182,7 @@ async fn unresolved_registry(
         host => host,
     };
     let deadline = (Instant::now() + context.share(20)).min(context.network_deadline() - RETRY);
-    let addresses = system_lookup(context.root.live().ok()?, host, deadline).await.ok()?;
+    let addresses = system_lookup(&context.root, host, deadline).await.ok()?;
     addresses.is_empty().then(|| host.to_owned())
 }
 

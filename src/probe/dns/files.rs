@@ -68,7 +68,7 @@ fn forwards_to(root: &Root, stub: IpAddr) -> Result<Vec<Nameserver>, Gap> {
     Ok([read("/etc/origin/node/resolv.conf")?, read("/run/dnsmasq/resolv.conf")?].concat())
 }
 
-fn socket(live: &Live, server: &Nameserver) -> SocketAddr {
+pub fn socket(live: &Live, server: &Nameserver) -> SocketAddr {
     let (IpAddr::V6(address), Some(zone)) = (server.address, &server.zone) else {
         return (server.address, PORT).into();
     };

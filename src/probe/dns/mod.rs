@@ -2,6 +2,7 @@
 
 mod files;
 mod server;
+mod switch;
 mod system;
 mod wire;
 
@@ -55,8 +56,7 @@ pub async fn probe(context: &Context, known: &Facts, topic: Topic) -> Result<Dns
     };
     let system = async {
         let name = name.as_ref().map_err(Gap::clone)?;
-        let live = context.root.live()?;
-        system::ask(live, name, own, deadline.min(Instant::now() + timeout)).await
+        system::ask(&context.root, name, own, deadline.min(Instant::now() + timeout)).await
     };
     let files = context.read("the resolver's files", deadline, move |root| {
         let hosts = wanted.as_ref().map_or(Ok(Vec::new()), |name| files::hosts(root, name));

@@ -3,40 +3,44 @@
 use std::net::IpAddr;
 
 use dns_lookup::AddrFamily;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
+use super::switch;
 use crate::{
     facts::dns::Answer,
     model::Gap,
-    root::{Live, stall},
+    root::{Root, stall},
 };
 
 const FEW_INTERFACES: usize = 16;
 
 /// A name's addresses by the system resolver; none if there is no such name.
-pub async fn system_lookup(live: &Live, name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
-    let answer = system_answer(live, name, deadline).await?;
+pub async fn system_lookup(root: &Root, name: &str, deadline: Instant) -> Result<Vec<IpAddr>, Gap> {
+    let answer = system_answer(root, name, deadline).await?;
     let failed = || Gap::unknown(format!("the system resolver fails to look up {name}"));
     answer.settled().map(<[_]>::to_vec).ok_or_else(failed)
 }
 
 pub async fn system_answer(
-    live: &Live,
+    root: &Root,
     name: &str,
     deadline: Instant,
 ) -> Result<Answer<IpAddr>, Gap> {
-    let live = live.clone();
-    ask_with(name, deadline, move |name| live.look_up(name, None)).await
+    ask(root, name, &[], deadline).await
 }
 
-/// For the name of this host, which has the addresses `own`.
+/// `own` has this host's addresses, where the name is its own.
 pub async fn ask(
-    live: &Live,
+    root: &Root,
     name: &str,
     own: &[IpAddr],
     deadline: Instant,
 ) -> Result<Answer<IpAddr>, Gap> {
-    let (live, crowded) = (live.clone(), is_crowded(own));
+    let (live, crowded) = (root.live()?.clone(), is_crowded(own));
+    if live.is_from_container() {
+        let answer = timeout_at(deadline, Box::pin(switch::look_up(root, name, deadline))).await;
+        return answer.ok().filter(|_| Instant::now() < deadline).ok_or_else(|| late(name))?;
+    }
     let work = move |name: &str| match crowded.then(|| live.look_up(name, Some(AddrFamily::Inet))) {
         None | Some(Answer::NoSuchName | Answer::NoRecord) => live.look_up(name, None),
         Some(answer) => answer,
@@ -61,9 +65,11 @@ async fn ask_with(
     let work = move || Ok(stall::guard(&key, || Ok(look_up(&owned))).ok());
     // One message, whether this call hangs or an earlier one still does.
     let answer = stall::blocking(name, deadline, work).await.ok().flatten();
-    answer.ok_or_else(|| {
-        Gap::unknown(format!("the system resolver gives no answer for {name} in time"))
-    })
+    answer.ok_or_else(|| late(name))
+}
+
+fn late(name: &str) -> Gap {
+    Gap::unknown(format!("the system resolver gives no answer for {name} in time"))
 }
 
 #[cfg(test)]

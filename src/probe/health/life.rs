@@ -44,7 +44,7 @@ struct Look {
 }
 
 pub async fn life(context: &Context, kubelet: &Kubelet, history: &mut History) -> Life {
-    let (Ok(live), Some(running)) = (context.root.live(), kubelet.running.known()) else {
+    let (Ok(bus), Some(running)) = (context.root.socket(unit::BUS), kubelet.running.known()) else {
         return Life::default();
     };
     let pid = running.as_ref().map(|running| running.pid);
@@ -63,7 +63,6 @@ pub async fn life(context: &Context, kubelet: &Kubelet, history: &mut History) -
         }
         (_, Some((_, age))) if age > STEADY && !context.daemon => None,
         _ => {
-            let bus = live.socket(unit::BUS);
             let state = timeout(context.share(15), unit::state(&bus, &kubelet.unit)).await;
             state.ok().and_then(Result::ok)
         }

@@ -12,6 +12,7 @@ pub use cloud_init::rewrites_network as cloud_init_rewrites_network;
 pub use resolver::{nameservers, search_list};
 
 use super::{os, procfs};
+use crate::model::glibc::ResolverFile;
 use crate::{
     facts::{
         Facts,
@@ -44,6 +45,10 @@ pub fn read(root: &Root, _: &Facts) -> Result<Host, Gap> {
         resolver: resolver::read(root, &os).into(),
         default_name: os.default_name,
     })
+}
+
+pub fn resolver_file(root: &Root) -> Result<ResolverFile, Gap> {
+    resolver::read(root, &Os::read(root))
 }
 
 /// The kernel's name; in a copy that does not record it, the static one.

@@ -115,7 +115,7 @@ impl Connection {
 
     /// The deadline is for requests: the caller bounds the handshake.
     pub async fn over(
-        stream: TcpStream,
+        stream: impl Stream + 'static,
         url: &Uri,
         tls: Option<Tls>,
         deadline: Instant,
@@ -165,10 +165,7 @@ impl Connection {
 async fn connect(root: &Root, host: &str, port: u16, deadline: Instant) -> Result<TcpStream> {
     let addresses = match host.parse::<IpAddr>() {
         Ok(address) => vec![address],
-        Err(_) => {
-            let lookup = async { system_lookup(root.live()?, host, deadline).await };
-            lookup.await.map_err(|gap| anyhow!("{gap}"))?
-        }
+        Err(_) => system_lookup(root, host, deadline).await.map_err(|gap| anyhow!("{gap}"))?,
     };
     dial(&addresses, port).await
 }

@@ -9,7 +9,9 @@ use crate::{
 pub fn counts(root: &Root, damage: Damage) -> bool {
     match root.evidence() {
         Evidence::Complete => true,
-        Evidence::DiskOnly => matches!(damage, Damage::Empty | Damage::Zeroed | Damage::CutOff),
+        Evidence::DiskOnly | Evidence::Unjoined => {
+            matches!(damage, Damage::Empty | Damage::Zeroed | Damage::CutOff)
+        }
         Evidence::Partial => false,
     }
 }

@@ -77,7 +77,7 @@ fn require_view(root: &Root, path: &str) -> Result<(), Gap> {
     };
     match root.evidence() {
         Evidence::Complete if !is_shown => Err(Gap::unknown("cannot see the disks in /dev")),
-        Evidence::Complete | Evidence::DiskOnly if is_shown => Ok(()),
+        Evidence::Complete | Evidence::DiskOnly | Evidence::Unjoined if is_shown => Ok(()),
         _ => Err(Gap::skip("this copy of the node leaves out its devices")),
     }
 }

@@ -32,9 +32,9 @@ const RESOLVER_SCRIPTS: [&str; 3] = ["99-origin-dns.sh", "30-resolv-prepender", 
 pub async fn probe(context: &Context, bus: &mut Bus) -> Result<NetworkManager, Gap> {
     let deadline = context.network_deadline();
     let mut nm = context.read("NetworkManager's files", deadline, read).await?;
-    let answer = match (context.root.live(), &nm.service) {
-        (Ok(live), Some(service)) => {
-            bus.look(&live.socket(bus::SYSTEM), context.daemon, service.enabled, deadline).await
+    let answer = match (context.root.socket(bus::SYSTEM), &nm.service) {
+        (Ok(socket), Some(service)) => {
+            bus.look(&socket, context.daemon, service.enabled, deadline).await
         }
         (Ok(_), None) => Ok(None),
         (Err(gap), _) => Err(gap),

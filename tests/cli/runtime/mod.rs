@@ -47,7 +47,7 @@ fn with_containerd(kubelet: &'static str, release: &str) -> Node {
     node
 }
 
-fn node() -> Node {
+pub fn node() -> Node {
     with_containerd("1.34.3", "1.7.24-1")
 }
 

@@ -25,8 +25,10 @@ fn state(damage: Damage) -> &'static str {
 pub fn finding(entry: &BootEntry, fault: &Located<Fault>) -> Finding {
     use Status::{Fail, Warn};
     let (regenerate, rebuild) = (regenerate(entry), rebuild_initrd(entry));
-    let plain =
-        |status, message, fix| Finding::new(status, When::Reboot, message, fix).at(&fault.origin);
+    let code = (&fault.value).into();
+    let plain = |status, message, fix| {
+        Finding::new(code, status, When::Reboot, message, fix).at(&fault.origin)
+    };
     let word = |status, message, change| about_word(entry, status, &fault.origin, message, change);
     let reinstall =
         || "Reinstall that kernel's package, or make another kernel the default.".to_owned();

@@ -89,5 +89,5 @@ pub fn finding(entry: &BootEntry, trouble: &Located<Trouble>) -> Finding {
             "Reinstall that kernel's package, or remove its entry.".into(),
         ),
     };
-    Finding::new(status, When::Reboot, message, fix).at(&trouble.origin)
+    Finding::new("default-entry", status, When::Reboot, message, fix).at(&trouble.origin)
 }

@@ -55,5 +55,6 @@ pub fn about_word(
         (Loader::Grub(_), _) => "in this line".into(),
         _ => "in /etc/kernel/cmdline, and install the kernel again".to_owned(),
     };
-    Finding::new(status, When::Reboot, message, format!("{change} {how}.")).at(origin)
+    Finding::new("command-line", status, When::Reboot, message, format!("{change} {how}."))
+        .at(origin)
 }

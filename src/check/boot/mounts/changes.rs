@@ -14,7 +14,7 @@ pub fn finding(change: &Change) -> Finding {
     let (status, doubt) = weight(change);
     let finding = match status {
         Status::Pass => Finding::note(message + &doubt),
-        _ => Finding::new(status, When::Reboot, message + &doubt, fix),
+        _ => Finding::new("mount-changes", status, When::Reboot, message + &doubt, fix),
     };
     Finding { origin: change.origin.clone(), ..finding }
 }

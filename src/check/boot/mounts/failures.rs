@@ -36,7 +36,8 @@ pub fn finding(Failure { subject, origin, flaw, cost, is_in_doubt }: &Failure) -
         true => (Status::Warn, ", unless something early in the boot sees to that"),
         false => (status, ""),
     };
-    Finding::new(status, When::Reboot, format!("{outcome}: {cause}{doubt}"), fix).at(origin)
+    Finding::new(flaw.into(), status, When::Reboot, format!("{outcome}: {cause}{doubt}"), fix)
+        .at(origin)
 }
 
 /// A clause, and the fix.

@@ -67,5 +67,5 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
 
 fn duplicate(Duplicate { point, origin, first }: &Duplicate) -> Finding {
     let message = format!("systemd passes over this line, since {first} has {point} already");
-    Finding::warn(When::Reboot, message, "Remove one of the two lines.").at(origin)
+    Finding::warn("doubled-line", When::Reboot, message, "Remove one of the two lines.").at(origin)
 }

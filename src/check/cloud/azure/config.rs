@@ -75,7 +75,7 @@ fn cloud_name(facts: &Facts, used: &Used) -> Option<Finding> {
         used.fatal("cloud", format!("this kubelet knows no cloud named {name:?}"), fix)
     } else {
         let message = format!("no cloud is named {name:?}, so the provider takes the public one");
-        used.at("cloud", Finding::warn(used.value_bites, message, fix))
+        used.at("cloud", Finding::warn("unknown-cloud", used.value_bites, message, fix))
     })
 }
 
@@ -122,7 +122,7 @@ fn choices(facts: &Facts, used: &Used) -> Vec<Finding> {
         && !["standard", "vmss", "vmssflex"].into_iter().any(|k| is("vmType", k) == Some(true))
     {
         let message = format!("vmType is {kind:?}, which the provider silently takes as standard");
-        let finding = Finding::warn(used.value_bites, message, "Use standard or vmss.");
+        let finding = Finding::warn("vm-type", used.value_bites, message, "Use standard or vmss.");
         findings.push(used.at("vmType", finding));
     }
     for (key, choices) in [

@@ -57,7 +57,8 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         {
             let message = format!("{key} is {value}, and by {source} the VM's is {real}");
             let fix = format!("Set {key} to {real}, then restart the kubelet.");
-            findings.push(used.at(key, Finding::fail(used.value_bites, message, fix)));
+            findings
+                .push(used.at(key, Finding::fail("wrong-value", used.value_bites, message, fix)));
         }
     }
     Ok(findings)
@@ -89,7 +90,7 @@ fn name(kubelet: &Kubelet, vm: &AzureVm, source: &str) -> Option<Finding> {
     };
     let message =
         format!("the node's name is {}, and by {source} the VM's {what} is {wanted}", node.name);
-    let finding = Finding::fail(when, message, fix);
+    let finding = Finding::fail("wrong-name", when, message, fix);
     Some(match &node.source {
         NameSource::Override(origin) => finding.at(origin),
         _ => finding,

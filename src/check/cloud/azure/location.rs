@@ -43,11 +43,14 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
         Some((vm, source)) if short(&vm.location) != short(location) => {
             let region = short(&vm.location);
             let message = format!("{KEY} is {location}, and by {source} the VM is in {region}");
-            used.at(KEY, Finding::fail(used.value_bites, message, fix(&region)))
+            used.at(KEY, Finding::fail("wrong-region", used.value_bites, message, fix(&region)))
         }
         _ if location.contains(' ') || (zoned && location != short(location)) => {
             let message = format!("{KEY} is {location:?}, and zones match only its short form");
-            used.at(KEY, Finding::warn(used.value_bites, message, fix(&short(location))))
+            used.at(
+                KEY,
+                Finding::warn("long-form", used.value_bites, message, fix(&short(location))),
+            )
         }
         Some(_) => return Ok(Vec::new()),
         None => (vm.err().and_then(|gap| Finding::of_gap(When::Now, gap)))

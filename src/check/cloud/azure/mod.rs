@@ -60,5 +60,5 @@ fn lacks(facts: &Facts, used: &Used, key: &str, fix: String) -> Option<Finding> 
     }
     let status = if secret && by_metadata { Status::Warn } else { Status::Fail };
     let message = format!("{key} is not set; the provider starts, and its calls to Azure fail");
-    Some(used.at(key, Finding::new(status, used.value_bites, message, fix)))
+    Some(used.at(key, Finding::new("missing-key", status, used.value_bites, message, fix)))
 }

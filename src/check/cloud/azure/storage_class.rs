@@ -79,7 +79,12 @@ fn parameters(facts: &Facts, class: &DiskClass, vm_managed: Option<bool>) -> Vec
     let mut findings = Vec::new();
     let mut fault = |what: String, change: &str| {
         let fix = format!("Create the class again {change}.");
-        findings.push(Finding::fail(When::Now, format!("StorageClass {} {what}", class.name), fix));
+        findings.push(Finding::fail(
+            "storage-class",
+            When::Now,
+            format!("StorageClass {} {what}", class.name),
+            fix,
+        ));
     };
     let get = |key| class.parameters.get(key).map(String::as_str).filter(|text| !text.is_empty());
     let managed = match get("kind") {
@@ -142,7 +147,7 @@ fn shared(class: &DiskClass) -> Option<Finding> {
         class.name
     );
     let fix = "Make new claims with ReadWriteOnce, or on a class of Azure Files.";
-    Some(Finding::fail(When::Now, message, fix))
+    Some(Finding::fail("shared-claim", When::Now, message, fix))
 }
 
 #[cfg(test)]

@@ -51,8 +51,12 @@ fn key_findings(facts: &Facts, used: &Used) -> Vec<Finding> {
         let message = format!("the in-tree provider knows no {}", foreign.cause);
         let fix = "Correct its spelling, or remove it if only the external provider knows it.";
         let finding = match facts.kubelet_is_before(25) {
-            true => Finding::fail(used.when, message + ", and rejects the file", fix),
-            false => Finding::warn(used.value_bites, message + ", and ignores it", fix),
+            true => {
+                Finding::fail("rejected-key", used.when, message + ", and rejects the file", fix)
+            }
+            false => {
+                Finding::warn("ignored-key", used.value_bites, message + ", and ignores it", fix)
+            }
         };
         findings.push(finding.at(&Origin::line(&used.file.path, foreign.line)));
     }

@@ -56,23 +56,30 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     let meant = certified.or(set.as_deref());
     let finding = if let Some(fault) = node_name_fault(name) {
         let message = format!("{said}, which {fault}; the provider names the node after it");
-        Finding::fail(when, message, rename(name, meant))
+        Finding::fail("invalid-name", when, message, rename(name, meant))
     } else if let Some(joined) = certified.filter(|joined| joined != name) {
         let message = format!("{said}, and the provider puts that in place of {joined}");
-        Finding::fail(when, message, rename(name, meant))
+        Finding::fail("renames-node", when, message, rename(name, meant))
     } else if let Some((set, flag)) = set.as_ref().filter(|set| *set != name).zip(configured) {
         let status =
             if facts.platform()?.network.name_must_resolve { Status::Fail } else { Status::Warn };
         let message = format!("{said}, and the provider puts that in place of {set}");
         let fix = format!("Set this name to {name}.");
-        Finding::new(status, kubelet.flag_bites("hostname-override"), message, fix).at(&flag.origin)
+        Finding::new(
+            "ignored-override",
+            status,
+            kubelet.flag_bites("hostname-override"),
+            message,
+            fix,
+        )
+        .at(&flag.origin)
     } else {
         let addresses = instance.addresses.as_ref().map(|addresses| addresses.get()).transpose()?;
         if !addresses.is_some_and(Vec::is_empty) {
             return Ok(Vec::new());
         }
         let fix = format!("Add a DNS record for {name} with this node's address.");
-        Finding::fail(When::Now, format!("{said}, which does not resolve"), fix)
+        Finding::fail("unresolved", When::Now, format!("{said}, which does not resolve"), fix)
     };
     Ok(vec![finding])
 }
@@ -86,7 +93,7 @@ fn external(kubelet: &Kubelet, name: &str, said: &str) -> Outcome {
         return Ok(Vec::new());
     }
     let message = format!("{said}, so the cloud controller cannot find {node} by its name");
-    Ok(vec![Finding::warn(When::Now, message, rename(name, Some(node)))])
+    Ok(vec![Finding::warn("name-differs", When::Now, message, rename(name, Some(node)))])
 }
 
 fn rename(name: &str, node: Option<&str>) -> String {

@@ -69,7 +69,7 @@ pub fn finding(
     if status == Status::Pass {
         return Finding::note(message);
     }
-    Finding { origin, ..Finding::new(status, when, message, fix) }
+    Finding { origin, ..Finding::new("module", status, when, message, fix) }
 }
 
 const OFF_COMMAND_LINE: &str =

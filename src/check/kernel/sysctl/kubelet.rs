@@ -47,7 +47,8 @@ fn refused_now(kubelet: &Kubelet, sysctl: &Sysctl, set_at: &Origin) -> Option<Fi
     let keys =
         KUBELET_TUNABLES.iter().filter(|it| differs(it).is_some() || lost(sysctl, it).is_some());
     let fix = format!("{} Then run `sysctl -p` on that file.", save(keys.map(|it| (it.0, it.1))));
-    (!wrong.is_empty()).then(|| Finding::fail(kubelet.bites(), message, fix).at(set_at))
+    (!wrong.is_empty())
+        .then(|| Finding::fail("kernel-defaults", kubelet.bites(), message, fix).at(set_at))
 }
 
 /// A value that the next boot does not bring.
@@ -118,7 +119,10 @@ fn after_boot(sysctl: &Sysctl, set_at: &Origin) -> Option<Finding> {
     );
     let write = all.iter().filter(|lost| lost.status == status).find_map(|lost| lost.write);
     let fix = save(all.iter().map(|lost| (lost.key, lost.wanted)));
-    Some(Finding::new(status, When::Reboot, message, fix).at(write.map_or(set_at, |it| &it.origin)))
+    Some(
+        Finding::new("kernel-defaults", status, When::Reboot, message, fix)
+            .at(write.map_or(set_at, |it| &it.origin)),
+    )
 }
 
 fn save<'a>(settings: impl Iterator<Item = (&'a str, i64)>) -> String {
@@ -138,5 +142,5 @@ fn renamed(kubelet: &Kubelet, sysctl: &Sysctl) -> Option<Finding> {
         shown(&name)
     );
     (follows_host && name != *joined)
-        .then(|| Finding::fail(When::Reboot, message, REMOVE).at(&write.origin))
+        .then(|| Finding::fail("renamed", When::Reboot, message, REMOVE).at(&write.origin))
 }

@@ -65,5 +65,5 @@ fn arrives(write: &Write, status: Status, effect: &str, fix: &str) -> Finding {
         _ => fix,
     };
     let message = format!("{who} {key} to {value}, {effect}");
-    Finding::new(status, When::Reboot, message, fix).at(&write.origin)
+    Finding::new("harmful-value", status, When::Reboot, message, fix).at(&write.origin)
 }

@@ -88,6 +88,7 @@ fn not_turned_on(sysctl: &Sysctl, all: Forwarding) -> Option<Finding> {
     let message = "nothing sets net.ipv4.ip_forward at boot, and this CNI leaves that to the host";
     match (sysctl.now.get(IP_FORWARD)?, &sysctl.unseen_writer) {
         (0, _) => Some(Finding::fail(
+            "forwarding-off",
             When::Now,
             message,
             format!("{SAVE} Then run `sysctl -p` on that file."),
@@ -95,9 +96,10 @@ fn not_turned_on(sysctl: &Sysctl, all: Forwarding) -> Option<Finding> {
         (_, Some(writer)) => Some(Finding::note(format!("{message}; {writer} may set it"))),
         (_, None) => Some(match sysctl.idle.iter().find(|(write, _)| write.key == IP_FORWARD) {
             Some((write, why)) => {
-                Finding::warn(When::Reboot, format!("{message}: {why}"), SAVE).at(&write.origin)
+                Finding::warn("not-saved", When::Reboot, format!("{message}: {why}"), SAVE)
+                    .at(&write.origin)
             }
-            None => Finding::warn(When::Reboot, message, SAVE),
+            None => Finding::warn("forwarding-unset", When::Reboot, message, SAVE),
         }),
     }
 }
@@ -141,7 +143,9 @@ fn ipv6(facts: &Facts, sysctl: &Sysctl, datapath: &Datapath) -> Option<Finding> 
         let message = format!("the next kernel starts with ipv6.disable=1, and {user}");
         let fix = "Take it off the kernel's command line, in the boot loader's config.";
         // boot.kernel reports the loss of the node's own address.
-        return node_ip.is_none().then(|| Finding::fail(When::Reboot, message, fix).at(origin));
+        return node_ip
+            .is_none()
+            .then(|| Finding::fail("ipv6-off", When::Reboot, message, fix).at(origin));
     }
     let key = |name: &str| format!("net/ipv6/conf/{name}/disable_ipv6");
     let off =

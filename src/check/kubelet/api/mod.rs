@@ -120,7 +120,11 @@ impl Subject<'_> {
     }
 
     fn fails_by_date(&self, message: String, fix: &str) -> Finding {
-        symptom::of(Finding::fail(When::Now, message, fix), symptom::WRONG_CLOCK, self.config)
+        symptom::of(
+            Finding::fail("sample", When::Now, message, fix),
+            symptom::WRONG_CLOCK,
+            self.config,
+        )
     }
 
     fn failure(&self, contact: &Contact) -> Option<Finding> {
@@ -161,7 +165,7 @@ impl Subject<'_> {
             }
         };
         let when = if contact.was_reached { When::Now } else { self.when() };
-        Some(Finding::fail(when, message, fix).at(origin))
+        Some(Finding::fail("sample", when, message, fix).at(origin))
     }
 
     fn after_boot(&self, api: &Api) -> Option<Finding> {
@@ -176,6 +180,6 @@ impl Subject<'_> {
         );
         let fix =
             "Put the name in DNS, or add the line to the hosts template in /etc/cloud/templates.";
-        Some(Finding::fail(When::Reboot, message, fix).at(entry))
+        Some(Finding::fail("sample", When::Reboot, message, fix).at(entry))
     }
 }

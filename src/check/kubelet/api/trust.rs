@@ -23,7 +23,9 @@ impl Subject<'_> {
         let (client, handshake) = (self.client, handshake?);
         let (url, own) = (&client.server.value, handshake.chain.first()?);
         let renew = "Renew the API server's certificate, on the control plane.";
-        let fail = |message: String, fix: &str| Finding::fail(self.when(), message, fix);
+        let fail = |message: String, fix: &str| {
+            Finding::fail("untrusted-server", self.when(), message, fix)
+        };
         Some(match (handshake.distrust(client, self.now)?, &client.trust) {
             (Distrust::UnknownAuthority, Trust::Named(cas)) => fail(
                 format!("the certificate of {url} is not from the kubeconfig's CA"),
@@ -65,7 +67,10 @@ impl Subject<'_> {
             let fix = format!(
                 "Correct the context's `user`, or restore that user. Failing that: {renew}"
             );
-            return Some(Finding::fail(self.when(), message, fix).at(&self.client.server.origin));
+            return Some(
+                Finding::fail("no-credential", self.when(), message, fix)
+                    .at(&self.client.server.origin),
+            );
         }
         let certificate = self.kubelet.certificate.known()?;
         let chain = &certificate.content.as_ref().ok()?.chain;
@@ -74,7 +79,9 @@ impl Subject<'_> {
         {
             let message = "the kubeconfig's user acts `as` another, which a node may not";
             let origin = Origin::line(&self.client.server.origin.path, line);
-            return Some(Finding::fail(self.when(), message, "Remove `as`.").at(&origin));
+            return Some(
+                Finding::fail("impersonation", self.when(), message, "Remove `as`.").at(&origin),
+            );
         } else if self.client.credential != Credential::Certificate {
             return None;
         }
@@ -87,7 +94,8 @@ impl Subject<'_> {
                     format!("{url} asks for no client certificate, so the kubelet cannot sign in");
                 let fix = "Name the API server itself in `server`, or a balancer that passes TLS through.";
                 return Some(
-                    Finding::fail(self.when(), message, fix).at(&self.client.server.origin),
+                    Finding::fail("no-client-auth", self.when(), message, fix)
+                        .at(&self.client.server.origin),
                 );
             }
             Some(Some(names)) if !names.is_empty() && !is_listed(names) => "which it does not list",
@@ -98,7 +106,7 @@ impl Subject<'_> {
             format!("{url} does not trust the client certificate: it is from {issuer}, {why}");
         let fix = format!("Restore the node's own certificate. Failing that: {renew}");
         let when = self.kubelet.loaded_bites(certificate.written.max(self.client.written));
-        Some(Finding::fail(when, message, fix).at(&certificate.origin))
+        Some(Finding::fail("untrusted-client", when, message, fix).at(&certificate.origin))
     }
 
     /// Every cluster's CA has the same name, so the server's list does not tell them apart.
@@ -119,6 +127,7 @@ impl Subject<'_> {
         let finding = match end.as_second() - self.now {
             ..0 => self.fails_by_date(format!("the kubeconfig's CA expired at {end}"), NEW_CA),
             0..NOTICE => Finding::warn(
+                "ca-expires",
                 When::Now,
                 format!("the kubeconfig's CA expires at {end}"),
                 "Renew the cluster's CA, and give each node's kubeconfig the new one.",

@@ -55,7 +55,7 @@ fn run(facts: &Facts, _: &Config) -> Outcome {
     };
     // What was seen may be sound, which says nothing of what a copy leaves out.
     let unread = gaps.into_iter().flatten().map(|gap| match gap {
-        Gap::Skip(why) => Gap::Unknown(why),
+        Gap::Skip(why) if !facts.image => Gap::Unknown(why),
         other => other,
     });
     findings.extend(unread.filter_map(|gap| Finding::of_gap(When::Restart, gap)));

@@ -14,7 +14,7 @@ pub fn findings(kubelet: &Kubelet) -> Vec<Finding> {
             let message =
                 format!("{} is not enabled, so the next boot will not start it", kubelet.unit);
             let fix = format!("Run `systemctl enable {}`.", shell_word(&kubelet.unit));
-            findings.push(Finding::fail(When::Reboot, message, fix));
+            findings.push(Finding::fail("not-enabled", When::Reboot, message, fix));
         }
         Fact::Known(_) => {}
         Fact::Missing(gap) => findings.extend(Finding::of_gap(When::Reboot, gap.clone())),

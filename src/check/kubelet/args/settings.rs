@@ -36,12 +36,12 @@ pub fn findings(kubelet: &Kubelet, settings: &Settings) -> Vec<Finding> {
 }
 
 fn finding(problem: &Problem, when: When) -> Finding {
-    let status = match problem.effect {
-        Effect::Harmful => Status::Warn,
-        Effect::Unknown => Status::Unknown,
-        Effect::Fatal => Status::Fail,
+    let (code, status) = match problem.effect {
+        Effect::Harmful => ("harmful-setting", Status::Warn),
+        Effect::Unknown => ("unseen", Status::Unknown),
+        Effect::Fatal => ("refused-setting", Status::Fail),
     };
-    Finding::new(status, when, &problem.message, &problem.fix).at(&problem.origin)
+    Finding::new(code, status, when, &problem.message, &problem.fix).at(&problem.origin)
 }
 
 fn range() -> String {
@@ -112,5 +112,5 @@ fn upgrade_coverage_note(upgrade: &Upgrade, validation: &Validation) -> Option<F
             (Status::Pass, format!("kubelet {target} was judged by notes from before its release"))
         }
     };
-    Some(Finding::new(status, When::Upgrade, message, ""))
+    Some(Finding::new("not-covered", status, When::Upgrade, message, ""))
 }

@@ -78,5 +78,5 @@ fn addresses_and_routes(facts: &Facts, config: &NetConfig) -> Vec<Finding> {
 }
 
 fn finding(status: Status, Trouble { problem, fix, origin }: Trouble) -> Finding {
-    Finding { origin, ..Finding::new(status, When::Reboot, problem, fix) }
+    Finding { origin, ..Finding::new("lost-at-boot", status, When::Reboot, problem, fix) }
 }

@@ -18,6 +18,7 @@ pub fn judge(facts: &Facts, config: &NetConfig) -> Vec<Finding> {
     findings.extend(config.pods.taken.as_ref().map(taken));
     findings.extend(config.pods.rules_at_risk.as_ref().map(|plugin| {
         Finding::warn(
+            "routes-deleted",
             When::Now,
             format!(
                 "systemd-networkd deletes the routing rules of {plugin} whenever it restarts, as \

@@ -49,5 +49,5 @@ fn loopback_for_pods(facts: &Facts, resolver: &BootResolver) -> Option<Finding> 
     );
     let fix =
         "Remove it, or set the kubelet's resolvConf to a file that lists the real nameservers.";
-    Some(Finding::warn(When::Reboot, message, fix).at(&server.origin))
+    Some(Finding::warn("loopback", When::Reboot, message, fix).at(&server.origin))
 }

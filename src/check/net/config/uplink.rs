@@ -106,7 +106,8 @@ fn default_route(facts: &Facts, forecast: &Forecast) -> Option<Finding> {
         let status = if defaults.next().is_some() { Status::Warn } else { Status::Fail };
         let is_down = kubelet.is_some_and(|kubelet| kubelet.bites() == When::Now);
         let when = if is_down { When::Now } else { When::Reboot };
-        return (is_needed && is_seen).then(|| Finding::new(status, when, message, fix));
+        return (is_needed && is_seen)
+            .then(|| Finding::new("no-default-route", status, when, message, fix));
     };
     let uplink = forecast.now.interface(name).filter(|own| forecast.decides(own))?;
     if forecast.has_routing_daemon || defaults.any(|hop| hop.route.to == route.to) {

@@ -89,7 +89,10 @@ fn run(facts: &Facts, config: &Config) -> Outcome {
         );
         let fix = "Separate the domains with `;` alone in a keyfile, or with spaces in an ifcfg \
                    file. Then run `nmcli connection reload` and `nmcli device reapply DEVICE`.";
-        findings.push(graded(Finding::warn(when, message, fix).at(&search_origin(profile)), &lost));
+        findings.push(graded(
+            Finding::warn("one-domain", when, message, fix).at(&search_origin(profile)),
+            &lost,
+        ));
         explained.extend(meant);
     }
 
@@ -181,6 +184,6 @@ fn only_loaded(device: &Device, boot: &Boot) -> Option<Finding> {
             shell_word(&device.name)
         );
         let origin = device.file.as_ref().map(Origin::file);
-        Finding { origin, ..Finding::warn(When::Now, message, fix) }
+        Finding { origin, ..Finding::warn("profile-differs", When::Now, message, fix) }
     })
 }

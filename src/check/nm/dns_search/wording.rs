@@ -95,5 +95,8 @@ pub(super) fn describe(
     let is_missed =
         cause == Divergence::File && change.lost.is_empty() && !change.gained.is_empty();
     let when = if is_missed { When::Now } else { When::Reboot };
-    Ok(Finding { origin, ..Finding::warn(when, format!("the next boot {effect}: {why}"), fix) })
+    Ok(Finding {
+        origin,
+        ..Finding::warn("lost-at-boot", when, format!("the next boot {effect}: {why}"), fix)
+    })
 }

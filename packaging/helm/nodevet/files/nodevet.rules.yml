@@ -1,0 +1,1 @@
+../../../prometheus/nodevet.rules.yml

@@ -1,0 +1,37 @@
+//! The host's name, for a pod that has only a copy of it: CRI-O gives even a pod on the host's
+//! network a UTS namespace of its own.
+
+use std::path::Path;
+
+use anyhow::Result;
+use tokio::{net::UnixStream, time::timeout_at};
+use zbus::{OwnedVariant, connection::Builder};
+
+use super::{context::Context, health::unit::BUS};
+use crate::root::{Namespace, Root};
+
+const SERVICE: &str = "org.freedesktop.hostname1";
+
+/// The question starts systemd-hostnamed, so it is put only where there is no other way.
+pub async fn inform(context: &Context) -> Root {
+    let root = &context.root;
+    let has_copy = root.live().is_ok_and(|live| {
+        live.require(Namespace::Network).is_ok() && live.require(Namespace::Uts).is_err()
+    });
+    if !has_copy || std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() {
+        return root.clone();
+    }
+    let ask = async { ask(&root.socket(BUS)?).await };
+    let answer = timeout_at(context.started + context.share(20), Box::pin(ask)).await;
+    root.told(answer.ok().and_then(Result::ok))
+}
+
+async fn ask(bus: &Path) -> Result<String> {
+    let connection =
+        Builder::unix_stream(UnixStream::connect(bus).await?.into_std()?).build().await?;
+    let (path, interface) = ("/org/freedesktop/hostname1", "org.freedesktop.DBus.Properties");
+    let property = (SERVICE, "Hostname");
+    let reply =
+        connection.call_method(Some(SERVICE), path, Some(interface), "Get", &property).await?;
+    Ok(reply.body().deserialize::<OwnedVariant>()?.try_into()?)
+}
