@@ -1,19 +1,23 @@
 //! What programs written against nodevet rely on. `tests/contract.txt` may only ever gain lines.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use serde_json::Value;
 
 use crate::{
     control_plane,
     daemon::Daemon,
-    support::{Node, nodevet},
+    support::{Node, Run, nodevet},
 };
 
 #[test]
 fn the_public_contract_is_pinned() {
     let mut surface = BTreeSet::new();
-    flags(&[], &mut surface);
+    flags(env!("CARGO_BIN_EXE_nodevet").as_ref(), &[], &mut surface);
+    let directory = tempfile::tempdir().unwrap();
+    let plugin = directory.path().join("kubectl-nodevet");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_nodevet"), &plugin).unwrap();
+    flags(&plugin, &[], &mut surface);
     config_keys("", &mut surface);
     let list = nodevet(&["explain"]).stdout;
     surface.extend(list.lines().map(|line| format!("check {}", line.split(' ').next().unwrap())));
@@ -29,6 +33,15 @@ fn the_public_contract_is_pinned() {
         surface.insert(format!("metric {}", String::from_iter(without_values).replace('=', "")));
     }
     fields("json check ", &node.check_with(&["--upgrade-to", "1.35"]).0, &mut surface);
+    for (name, file) in [("a", "/etc/a"), ("b", "/etc/b")] {
+        let mut report = node.check().0;
+        (report["node"], report["kernel"]) = (name.into(), name.into());
+        node.put(file, report.to_string());
+    }
+    node.put("/etc/c", r#"{"schema": 1, "node": "c", "unanswered": "why"} cut"#);
+    let reports = ["/etc/a", "/etc/b", "/etc/c"].map(|file| node.path(file).display().to_string());
+    let answer = nodevet(&["fleet", "--format", "json", &reports[0], &reports[1], &reports[2]]);
+    fields("json fleet ", &answer.report().0, &mut surface);
     for history in [&[][..], &["--history"]] {
         let shown = node.run(&[&["drift", "show", "--format", "json"], history].concat());
         fields("json drift ", &shown.report().0, &mut surface);
@@ -41,9 +54,9 @@ fn the_public_contract_is_pinned() {
     assert!(new.is_empty(), "add these to tests/contract.txt, to keep forever:\n{new}");
 }
 
-fn flags(command: &[&str], surface: &mut BTreeSet<String>) {
-    let help = nodevet(&[command, &["-h"]].concat()).stdout;
-    let name = [&["nodevet"], command].concat().join(" ");
+fn flags(program: &Path, command: &[&str], surface: &mut BTreeSet<String>) {
+    let help = Run::of(Command::new(program).args(command).arg("-h")).stdout;
+    let name = [&[program.file_name().unwrap().to_str().unwrap()], command].concat().join(" ");
     for line in help.lines().map(str::trim).filter(|line| line.starts_with('-')) {
         let (flag, text) = line.split_once("  ").unwrap_or((line, ""));
         for spelling in flag.split(", ") {
@@ -55,7 +68,7 @@ fn flags(command: &[&str], surface: &mut BTreeSet<String>) {
     }
     let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     for sub in commands.map_while(|line| line.split_whitespace().next()).filter(|s| *s != "help") {
-        flags(&[command, &[sub]].concat(), surface);
+        flags(program, &[command, &[sub]].concat(), surface);
     }
 }
 

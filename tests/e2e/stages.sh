@@ -57,4 +57,5 @@ try_in_lab() {
   try monitoring monitoring/run
   try containerd differential/containerd.py --every 8
   try lab-packages packages/run lab
+  try many-nodes cluster/run many
 }
