@@ -57,7 +57,7 @@ def scrape_ms(port: int) -> float:
     return statistics.median(once() for _ in range(200))
 
 
-def check_ms(rounds: int, each: int) -> tuple[float, float]:
+def check_ms(peer: str, rounds: int, each: int) -> tuple[float, float]:
     """The medians of `--check` and of its peer. They take turns, so that a noisy minute slows both.
 
     A command that fails, as a check with a failure or an `unknown` does, ends the benchmark.
@@ -65,7 +65,7 @@ def check_ms(rounds: int, each: int) -> tuple[float, float]:
     times: tuple[list[float], list[float]] = [], []
     for _ in range(rounds):
         sh(f"""hyperfine -N --style none -w {each // 10} -r {each} --export-json /tmp/times.json \
-            'nodevet --check' check-by-hand 2>/dev/null""")
+            'nodevet --check' {peer} 2>/dev/null""")
         for own, result in zip(times, json.loads(Path("/tmp/times.json").read_text())["results"], strict=True):
             own.extend(result["times"])
     return statistics.median(times[0]) * 1000, statistics.median(times[1]) * 1000
@@ -114,8 +114,9 @@ def peers() -> None:
             row(what, "MiB", status("nodevet", key) / 1024, peer, status(unit, key) / 1024)
     sh("systemctl stop monit exporter")
     restart_nodevet('interval = "1h"')
-    ours, theirs = check_ms(rounds=15, each=20)
-    row("`--check`", "ms", ours, "check-by-hand", theirs)
+    for peer, rounds in [("check-by-hand", 15), ("whole-job", 3)]:
+        ours, theirs = check_ms(peer, rounds, each=20)
+        row("`--check`", "ms", ours, peer, theirs)
     ours, theirs = (os.path.getsize(f"/usr/bin/{name}") / 1e6 for name in ("nodevet", "prometheus-node-exporter"))
     row("the binary", "MB", ours, "node_exporter", theirs)
     delays = edit_to_journal_ms()
@@ -135,11 +136,16 @@ def grow(start: int, end: int) -> None:
           printf '[Service]\\nEnvironment=V%s=1\\n' $i >/etc/systemd/system/kubelet.service.d/50-$i.conf
           nmcli connection add type ethernet con-name spare$i ifname spare$i autoconnect no
         done >/dev/null
-        systemctl daemon-reload; systemctl restart kubelet; sleep 15""")
+        for i in $(seq {start * 100 + 1} {end * 100}); do mkdir -p /mnt/$i; mount -t tmpfs volume /mnt/$i; done
+        for i in $(seq {start * 2 + 1} {end * 2}); do
+          echo "volume /mnt/$i tmpfs defaults 0 0" >>/etc/fstab
+          mkdir -p /boot /lib/modules/6.1.0-$i; truncate -s 8M /boot/{{vmlinuz,initrd.img}}-6.1.0-$i
+        done
+        systemctl daemon-reload; systemctl restart kubelet; sleep 35""")
 
 
 def scale() -> None:
-    print("| input | `--check` | check-by-hand | daemon's CPU a run | daemon's private memory |")
+    print("| input | `--check` | whole-job | daemon's CPU a run | daemon's private memory |")
     print("| --- | --- | --- | --- | --- |")
     # As on a real node, NetworkManager leaves the pods' interfaces alone.
     unmanaged = "[keyfile]\nunmanaged-devices=interface-name:veth*;interface-name:pod*\n"
@@ -154,8 +160,27 @@ def scale() -> None:
         time.sleep(15)
         per_run, private = (cpu_ms("nodevet") - cpu) / (runs() - count), status("nodevet", "RssAnon") / 1024
         sh("systemctl stop nodevet")
-        ours, theirs = check_ms(rounds=2, each=5)
+        ours, theirs = check_ms("whole-job", rounds=2, each=5)
         print(f"| {end}× | {ours:.0f} ms | {theirs:.0f} ms | {per_run:.0f} ms | {private:.2f} MiB |", flush=True)
+
+
+def fleet() -> None:
+    """Reports of this node under 5,000 names, every tenth with a fault. jq only counts a verdict."""
+    check = "nodevet --check --format json || true"
+    healthy = sh(check)
+    faulty = sh(f"echo KUBELET_EXTRA_ARGS=--wrong >/etc/default/kubelet; {check}; : >/etc/default/kubelet")
+    os.mkdir("/lab/reports")
+    print("| reports | `nodevet fleet` | jq |\n| --- | --- | --- |")
+    for start, end in [(0, 5000), (5000, 50_000)]:
+        for number in range(start, end):
+            report = (healthy if number % 10 else faulty).replace("node1", f"node{number}")
+            Path(f"/lab/reports/{number}").write_text(report)
+        cells = []
+        for command in ["nodevet fleet .", "jq -n 'reduce inputs.verdict.reboot as $v ({}; .[$v] += 1)' *"]:
+            script = f"cd /lab/reports; /usr/bin/time -qo /tmp/cost -f '%e %M' {command} >/dev/null || :; cat /tmp/cost"
+            seconds, kib = sorted(tuple(map(float, sh(script).split())) for _ in range(3))[1]
+            cells.append(f"{seconds:.2f} s, {kib / 1024:.0f} MiB")
+        print(f"| {end:,} | {' | '.join(cells)} |", flush=True)
 
 
 def soak() -> None:
@@ -176,4 +201,4 @@ def soak() -> None:
 
 if __name__ == "__main__":
     for part in sys.argv[1:]:
-        {"peers": peers, "scale": scale, "soak": soak}[part]()
+        {"peers": peers, "scale": scale, "fleet": fleet, "soak": soak}[part]()

@@ -2,8 +2,11 @@
 
 use super::{Finding, Outcome};
 use crate::{
-    config::expect::{Rule, Subject, Test},
-    facts::{Facts, Topic, drift::Found},
+    config::{
+        Config,
+        expect::{Rule, Subject, Test},
+    },
+    facts::{Facts, Topic, When, drift::Found},
     model::Gap,
     syntax::secret::scrub,
 };
@@ -22,7 +25,10 @@ pub fn needs(rule: &Rule) -> Vec<Topic> {
     topics
 }
 
-pub fn run(rule: &Rule, facts: &Facts) -> Outcome {
+pub fn run(rule: &Rule, facts: &Facts, config: &Config) -> Outcome {
+    if rule.when == When::Upgrade && config.upgrade_to.is_none() {
+        return Err(Gap::skip("it bites at an upgrade, and --upgrade-to names none"));
+    }
     let unseen = || Gap::unknown("not looked at");
     let all = facts.expectations.get();
     let outcome = match all.and_then(|all| all.get(&rule.name).ok_or_else(unseen)?.get()) {

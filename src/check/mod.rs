@@ -27,7 +27,7 @@ mod snapshot;
 
 pub use finding::{Cause, Finding, Outcome, Status, shell_word};
 pub use run::{Checked, run, run_each};
-pub use select::{selects, topics, validate};
+pub use select::{Selection, selects, topics, validate};
 
 use crate::{
     config::Config,

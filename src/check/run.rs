@@ -78,7 +78,9 @@ pub fn run(facts: &Facts, config: &Config) -> Vec<Checked> {
     };
     let ours = super::all().map(|c| one(c.id, c.scope, c.needs, &|facts| (c.run)(facts, config)));
     let theirs = config.expect.iter().map(|rule| {
-        one(&rule.id(), Scope::Rule, &expect::needs(rule), &|facts| expect::run(rule, facts))
+        one(&rule.id(), Scope::Rule, &expect::needs(rule), &|facts| {
+            expect::run(rule, facts, config)
+        })
     });
     let mut all = Vec::from_iter(ours.chain(theirs));
     if facts.image {

@@ -114,7 +114,7 @@ fn take(fleet: &mut Fleet, source: &str, input: io::Result<impl Read>, written: 
 
 impl Output {
     pub fn finish(&self, fleet: Fleet) -> Result<ExitCode> {
-        let answer = fleet.answer();
+        let answer = fleet.answer(self.gate);
         report::print(&match self.format {
             Format::Text => fleet::text::render(&answer),
             Format::Json => report::json(&answer)?,

@@ -85,13 +85,13 @@ fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
 
 async fn run_plugin(Plugin { args, output }: Plugin) -> Result<ExitCode> {
     require_target(output.gate, args.upgrade_to.is_some())?;
-    match kubectl::gather(&args).await? {
-        Some(fleet) => output.finish(fleet),
-        None => {
-            complain("interrupted; no pod is left");
-            Ok(ExitCode::from(130))
-        }
-    }
+    let kubectl::Gathered { fleet, ending } = kubectl::gather(&args).await?;
+    let code = fleet.map(|fleet| output.finish(fleet)).transpose()?;
+    ending?;
+    Ok(code.unwrap_or_else(|| {
+        complain("interrupted; no pod is left");
+        ExitCode::from(130)
+    }))
 }
 
 fn require_target(gate: Option<When>, has_target: bool) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{
     facts::Facts,
     root::{Root, Watch},
     settings::{self, Setting, Value, plain_name},
-    syntax::{Format, secret::HIDDEN},
+    syntax::Format,
 };
 
 const PER_NODE: &str = "address dnsip healthzbindaddress hostnameoverride masterkubeconfig nodeip \
@@ -59,14 +59,17 @@ impl Sources {
     pub fn settings(&self, root: &Root) -> BTreeMap<String, String> {
         let files = root.seen().files.into_iter();
         let files = files.filter_map(|(path, watch)| Some((path, watch.format()?))).collect();
-        let mut settings = BTreeMap::<_, String>::new();
+        let mut settings = BTreeMap::new();
         for (kind, all) in self.by_kind(root, &files) {
-            for (name, value) in all.into_iter().filter(|(name, _)| name != "kubelet") {
-                // Flags are the words of the setting `kubelet`.
-                let key = format!("{kind}.{}", name.trim_start_matches("kubelet "));
-                let known = settings.entry(key).or_default();
-                *known += if known.is_empty() { "" } else { "; " };
-                *known += value.as_deref().map_or(HIDDEN, |list| list.trim_matches(['[', ']']));
+            for (name, list) in all {
+                // Where a value is not known to be harmless, neither is its key.
+                let value = list.as_deref().unwrap_or_default().trim_matches(['[', ']']);
+                if !matches!(value, "" | "\"\"") {
+                    // Flags are the words of the setting `kubelet`.
+                    let key = format!("{kind}.{}", name.trim_start_matches("kubelet "));
+                    let add = |known: &mut String| *known += &format!("; {value}");
+                    settings.entry(key).and_modify(add).or_insert(value.into());
+                }
             }
         }
         settings
@@ -143,7 +146,7 @@ impl Sources {
             setting.pieces().into_iter().filter(move |piece| !piece.key.last().is_some_and(is_own));
         pieces.map(move |piece| {
             let name = piece.name(format, |_| String::new());
-            if !piece.is_harmless(format) {
+            if !piece.is_harmless(format) && !is_runtimes_choice(&piece) {
                 return (name, None);
             }
             let mut items = piece.value.items();
@@ -151,12 +154,32 @@ impl Sources {
             let mut value = Value::list(items).render();
             // Only in a path, such as that of a certificate that is named after the node.
             if let Some(name) = &self.name {
-                value =
-                    value.replace(&format!("/{name}."), "/.").replace(&format!(":{name}."), ":.");
+                for name in [name, name.split('.').next().unwrap_or(name)] {
+                    for [before, after] in [["/", "."], [":", "."], ["/", "-key."]] {
+                        value = value
+                            .replace(&format!("{before}{name}{after}"), &[before, after].concat());
+                    }
+                }
             }
             (name, Some(value))
         })
     }
+}
+
+/// Drift hides these, and a stored baseline rests on that.
+fn is_runtimes_choice(setting: &Setting) -> bool {
+    const KEYS: &str = "cgroupmanager defaultruntime defaultruntimename execopts logdriver \
+        runtimetype snapshotter storagedriver version";
+    let is_word = |item: &&str| {
+        let is_plain = |part: &str| {
+            part.trim_end_matches(|c: char| c.is_ascii_digit())
+                .chars()
+                .all(|c| c.is_ascii_lowercase())
+        };
+        item.len() <= 40 && item.split(['.', '-', '=']).all(is_plain)
+    };
+    setting.key.last().is_some_and(|name| KEYS.split(' ').any(|key| key == plain_name(name)))
+        && setting.value.items().iter().all(is_word)
 }
 
 /// Each name, with its value unless that may be a secret.

@@ -228,14 +228,21 @@ impl Topic {
 
     /// Every topic that this one builds on, however indirectly.
     pub fn inputs(self) -> BTreeSet<Self> {
-        match self {
-            Self::Drift => Self::of_files().chain([Self::Expect]).collect(),
-            _ => Self::with_inputs(self.needs().1.iter().copied()),
-        }
+        let mut all = Self::with_inputs([self]);
+        all.remove(&self);
+        all
     }
 
     pub fn with_inputs(topics: impl IntoIterator<Item = Self>) -> BTreeSet<Self> {
-        topics.into_iter().flat_map(|topic| topic.inputs().into_iter().chain([topic])).collect()
+        let (mut all, mut next) = (BTreeSet::new(), Vec::from_iter(topics));
+        while let Some(topic) = next.pop() {
+            match topic {
+                _ if !all.insert(topic) => {}
+                Self::Drift => next.extend(Self::of_files().chain([Self::Expect])),
+                _ => next.extend(topic.needs().1),
+            }
+        }
+        all
     }
 }
 

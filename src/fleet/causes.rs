@@ -40,7 +40,8 @@ pub(super) fn of(nodes: &BTreeMap<String, Node>) -> Vec<Cause> {
     for (name, node) in nodes {
         for (check, found) in &node.alarms {
             // Not by `code`, which older reports lack, and which two mistyped flags share.
-            let key = (check, found.status, found.when, outline(&found.message, name));
+            let words = [found.path.as_deref().unwrap_or_default(), &found.message];
+            let key = (check, found.status, found.when, words.map(|it| outline(it, name)));
             let cause = causes.entry(key).or_insert_with(|| Cause {
                 check: check.clone(),
                 code: None,
@@ -74,11 +75,18 @@ fn outline(message: &str, node: &str) -> String {
             _ if word.split('.').next() == Some(short) || word.starts_with("UUID=") => "*".into(),
             _ if word.starts_with("/dev/") => "*".into(),
             _ if word.starts_with('/') => word.replace(node, "*"),
-            _ if word.contains(|c: char| c.is_ascii_digit()) => "*".into(),
+            _ if is_number(word) => "*".into(),
             _ => word.to_owned(),
         }
     };
     Vec::from_iter(message.split(' ').map(word)).join(" ")
+}
+
+/// Also an address, a time, a size, an ID, or a name in a series such as `eth1` or `ip-10-0-0-7`;
+/// not a setting's name such as `KMSv2`.
+fn is_number(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
+        && (word.starts_with(|c: char| c.is_ascii_digit()) || !word.contains(char::is_uppercase))
 }
 
 #[cfg(test)]
@@ -90,6 +98,7 @@ mod tests {
         let same = |a, b| outline(a, "east.example.test") == outline(b, "west.example.test");
         assert!(same("east has 192.0.2.1 (/dev/sda2)", "west has 192.0.2.7 (/dev/vdb)"));
         assert!(same("/pki/east.example.test.crt ends", "/pki/west.example.test.crt ends"));
+        assert!(!same("no gate KMSv2", "no gate IPv6DualStack"));
         assert!(!same("no --v6 flag", "no --v4 flag"));
         assert!(!same("/mnt/data1 fails", "/mnt/data2 fails"));
     }

@@ -7,7 +7,7 @@ pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use self::{
@@ -15,7 +15,14 @@ use self::{
     odd::{Odd, Settings, Words},
     saved::{Finding, Saved},
 };
-use crate::{check::Status, config::Severity, facts::When, report::Coverage};
+use crate::{
+    check::{Selection, Status},
+    config::Severity,
+    facts::When,
+    report::Coverage,
+};
+
+const GATHERING: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Default)]
 pub struct Fleet {
@@ -35,6 +42,8 @@ struct Node {
     verdict: BTreeMap<When, Status>,
     /// Each with its check.
     alarms: Vec<(String, Finding)>,
+    /// The checks that its config skips.
+    left_out: Vec<String>,
     settings: Settings,
 }
 
@@ -47,6 +56,7 @@ pub struct Answer {
     causes: Vec<Cause>,
     differences: Vec<Odd>,
     unanswered: Vec<Unanswered>,
+    left_out: Vec<LeftOut>,
     set_aside: Vec<SetAside>,
 }
 
@@ -63,6 +73,13 @@ struct Tally {
 struct Unanswered {
     reason: String,
     nodes: Vec<String>,
+}
+
+/// A check that `skip` leaves out, and on how many nodes.
+#[derive(Serialize)]
+struct LeftOut {
+    check: String,
+    nodes: usize,
 }
 
 #[derive(Serialize)]
@@ -99,13 +116,14 @@ impl Fleet {
     }
 
     fn take(&mut self, source: &str, mut report: Saved, written: Option<Timestamp>) {
-        report.time = report.time.or(written);
+        // A node's clock may be ahead, and no report is newer than its file.
+        report.time = report.time.into_iter().chain(written).min();
         let name = report.node.take().filter(|name| !name.is_empty()).unwrap_or(source.into());
         let mut new = Node::of(source, report, &mut self.words);
         match self.nodes.entry(name) {
             Entry::Vacant(entry) => drop(entry.insert(new)),
             Entry::Occupied(mut entry) => {
-                if new.rank() > entry.get().rank() {
+                if new.outranks(entry.get()) {
                     new = entry.insert(new);
                 }
                 let reason = format!("{} is counted by {}", entry.key(), entry.get().source);
@@ -114,7 +132,8 @@ impl Fleet {
         }
     }
 
-    pub fn answer(mut self) -> Answer {
+    /// It has a count for the `gate`, even if no report has that verdict.
+    pub fn answer(mut self, gate: Option<When>) -> Answer {
         self.forget_stale();
         let mut unanswered = BTreeMap::<_, Vec<_>>::new();
         for (name, node) in &self.nodes {
@@ -122,8 +141,12 @@ impl Fleet {
                 unanswered.entry(reason.clone()).or_default().push(name.clone());
             }
         }
+        let mut left_out = BTreeMap::<_, usize>::new();
+        for check in self.nodes.values().flat_map(|node| &node.left_out) {
+            *left_out.entry(check.clone()).or_default() += 1;
+        }
         let given = self.nodes.values().flat_map(|node| node.verdict.keys());
-        let events = BTreeSet::from_iter(given.chain(When::TODAY).copied());
+        let events = BTreeSet::from_iter(given.chain(When::TODAY).copied().chain(gate));
         Answer {
             schema: 1,
             nodes: self.nodes.len(),
@@ -133,6 +156,7 @@ impl Fleet {
             unanswered: (unanswered.into_iter())
                 .map(|(reason, nodes)| Unanswered { reason, nodes })
                 .collect(),
+            left_out: left_out.into_iter().map(|(check, nodes)| LeftOut { check, nodes }).collect(),
             set_aside: self.set_aside,
         }
     }
@@ -170,8 +194,11 @@ impl Fleet {
 impl Node {
     fn of(source: &str, mut report: Saved, words: &mut Words) -> Self {
         let settings = odd::settings(&report, words);
-        let mut alarms = Vec::new();
+        let (mut alarms, mut left_out) = (Vec::new(), Vec::new());
         for check in report.checks {
+            if check.reason.as_deref() == Selection::Skipped.why_left_out() {
+                left_out.push(check.id.clone());
+            }
             let counts = |it: &Finding| it.status.is_alarm() && it.waived.is_none();
             alarms
                 .extend(check.findings.into_iter().filter(counts).map(|it| (check.id.clone(), it)));
@@ -188,13 +215,19 @@ impl Node {
             pool: report.pool.unwrap_or(report.platform),
             verdict: report.verdict,
             alarms,
+            left_out,
             settings,
         }
     }
 
-    /// Of two reports on a node the newer counts, and else the worse.
-    fn rank(&self) -> impl Ord + use<> {
-        (self.time, self.verdict.values().max().copied())
+    /// Of two reports under one name the newer counts. Two from one gathering may be of two machines,
+    /// so there the worse does.
+    fn outranks(&self, other: &Self) -> bool {
+        let worst = |node: &Self| node.verdict.values().max().copied().unwrap_or(Status::Unknown);
+        match self.time.zip(other.time) {
+            Some((own, others)) if own.duration_since(others).abs() > GATHERING => own > others,
+            _ => (worst(self), self.time) > (worst(other), other.time),
+        }
     }
 }
 

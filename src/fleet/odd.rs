@@ -82,7 +82,7 @@ fn in_pool(pool: &str, nodes: &[(&str, &Settings)]) -> Vec<Odd> {
         let most = values.iter().map(|(value, nodes)| (nodes.len(), *value)).max();
         let (count, usual) = most.unwrap_or_default().max((unset, None));
         // With no value that is usual, it is each node's own.
-        if count * 3 < all.len() {
+        if count * 3 < all.len() || count == 1 && all.len() > 2 {
             continue;
         }
         if usual.is_some() && unset > 0 {

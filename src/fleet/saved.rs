@@ -27,11 +27,14 @@ pub struct Saved {
     pub unanswered: Option<String>,
     /// In Ansible's result of the command that printed the report.
     stdout: Option<String>,
+    /// In Ansible's result where the command did not run.
+    msg: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Debug, Deserialize)]
 pub struct Check {
     pub id: String,
+    pub reason: Option<String>,
     pub findings: Vec<Finding>,
 }
 
@@ -51,6 +54,9 @@ pub struct Finding {
 impl Saved {
     fn accepted(self) -> Result<Self, String> {
         match (&self.schema, &self.stdout) {
+            (None, stdout) if stdout.as_ref().map_or(self.msg.is_some(), String::is_empty) => {
+                Ok(Self { unanswered: Some("Ansible got no report from it".into()), ..self })
+            }
             (None, Some(stdout)) => {
                 serde_json::from_str::<Self>(stdout).map_err(|it| explain(&it))?.accepted()
             }

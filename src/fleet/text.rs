@@ -31,7 +31,10 @@ pub fn render(answer: &Answer) -> String {
         let kind: &str = it.kind.into();
         format!("{kind} report {}: {}\n", printable(&it.source), printable(&it.reason))
     });
-    parts.extend([odd, set_aside.collect()]);
+    let left_out = answer.left_out.iter().map(|it| {
+        format!("not judged on {}, by `skip`: {}\n", nodes(it.nodes), printable(&it.check))
+    });
+    parts.extend([odd, left_out.collect(), set_aside.collect()]);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

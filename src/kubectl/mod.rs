@@ -17,7 +17,7 @@ use tokio::{
 
 use self::{
     api::{Api, Kubectl},
-    objects::{Node, Pod},
+    objects::{Named, Node, Pod},
     pod::{NAME_LABEL, Template},
     visit::Visitor,
 };
@@ -69,8 +69,14 @@ pub struct Args {
     context: Option<String>,
 }
 
-/// `None` if a signal has stopped it.
-pub async fn gather(args: &Args) -> Result<Option<Fleet>> {
+pub struct Gathered {
+    /// `None` if a signal has stopped it.
+    pub fleet: Option<Fleet>,
+    /// Whether every pod is gone and every report saved, which the answer does not depend on.
+    pub ending: Result<()>,
+}
+
+pub async fn gather(args: &Args) -> Result<Gathered> {
     let options = [("kubeconfig", &args.kubeconfig), ("context", &args.context)].into_iter();
     let option = |(name, value): (_, &Option<_>)| Some(format!("--{name}={}", value.as_ref()?));
     let kubectl = Kubectl(options.filter_map(option).collect());
@@ -86,21 +92,35 @@ pub async fn gather(args: &Args) -> Result<Option<Fleet>> {
     };
     let (api, nodes, agents, template) = tokio::select! {
         biased;
-        _ = stop.wait_for(|stop| *stop) => return Ok(None),
+        _ = stop.wait_for(|stop| *stop) => return Ok(Gathered { fleet: None, ending: Ok(()) }),
         prepared = prepare => prepared?,
     };
-    let (pool_label, left) = (args.pool_label.as_deref(), Default::default());
-    let visitor =
-        Visitor { kubectl: &kubectl, api: &api, template, agents, pool_label, stop, left };
-    let fleet = visit_all(&visitor, &nodes, args).await;
-    let left = visitor.left.borrow();
-    let (namespace, names) = (&visitor.template.namespace, left.join(" "));
-    ensure!(left.is_empty(), "pods may be left; run `kubectl delete pod -n {namespace} {names}`");
-    if *visitor.stop.borrow() { Ok(None) } else { fleet.map(Some) }
+    let visitor = Visitor {
+        kubectl: &kubectl,
+        api: &api,
+        template,
+        agents,
+        pool_label: args.pool_label.as_deref(),
+        stop,
+        may_delete: Default::default(),
+        left: Default::default(),
+    };
+    let (fleet, saved) = visit_all(&visitor, &nodes, args).await?;
+    let (namespace, left) = (&visitor.template.namespace, visitor.left.borrow().join(" "));
+    let ending = match left.is_empty() {
+        true => saved,
+        false => Err(anyhow!("pods may be left; run `kubectl delete pod -n {namespace} {left}`")),
+    };
+    let is_stopped = *visitor.stop.borrow();
+    Ok(Gathered { fleet: (!is_stopped).then_some(fleet), ending })
 }
 
 /// Every visit that has begun runs to its end, which is the deletion of its pod.
-async fn visit_all(visitor: &Visitor<'_>, nodes: &[Node], args: &Args) -> Result<Fleet> {
+async fn visit_all(
+    visitor: &Visitor<'_>,
+    nodes: &[Node],
+    args: &Args,
+) -> Result<(Fleet, Result<()>)> {
     let style = ProgressStyle::with_template("{bar:40} {pos} of {len} nodes")?;
     let progress = ProgressBar::new(nodes.len() as u64).with_style(style);
     progress.tick();
@@ -118,7 +138,7 @@ async fn visit_all(visitor: &Visitor<'_>, nodes: &[Node], args: &Args) -> Result
         }
     }
     progress.finish_and_clear();
-    saved.map(|()| fleet)
+    Ok((fleet, saved))
 }
 
 fn stop_on_signal() -> Result<watch::Receiver<bool>> {
@@ -174,7 +194,10 @@ async fn template(kubectl: &Kubectl, args: &Args, agent: Option<&Pod>) -> Result
     Ok(Template {
         namespace: if namespace.is_empty() { "default".into() } else { namespace },
         image: args.image.as_ref().or(agents_image).map_or(IMAGE, |image| image).into(),
-        pull_secret: args.image_pull_secret.clone(),
+        pull_secrets: match &args.image_pull_secret {
+            Some(name) => vec![Named { name: name.clone() }],
+            None => agent.map(|pod| pod.spec.image_pull_secrets.clone()).unwrap_or_default(),
+        },
         arguments,
         lifetime: args.wait + args.timeout.unwrap_or_default(),
     })

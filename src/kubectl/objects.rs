@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]
 pub struct List<T> {
@@ -50,6 +50,12 @@ pub struct Spec {
     #[serde(rename = "hostPID")]
     pub host_pid: bool,
     pub containers: Vec<Container>,
+    pub image_pull_secrets: Vec<Named>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Named {
+    pub name: String,
 }
 
 #[derive(Default, Deserialize)]

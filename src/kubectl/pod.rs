@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     api::{Api, refusal},
-    objects::Pod,
+    objects::{Named, Pod},
 };
 
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
@@ -21,7 +21,7 @@ const MAX_REPORT: usize = 4 << 20;
 pub struct Template {
     pub namespace: String,
     pub image: String,
-    pub pull_secret: Option<String>,
+    pub pull_secrets: Vec<Named>,
     pub arguments: Vec<String>,
     pub lifetime: Duration,
 }
@@ -45,7 +45,7 @@ impl Template {
                 "automountServiceAccountToken": false,
                 "enableServiceLinks": false,
                 "tolerations": [{"operator": "Exists"}],
-                "imagePullSecrets": Vec::from_iter(self.pull_secret.iter().map(|it| json!({"name": it}))),
+                "imagePullSecrets": self.pull_secrets,
                 "volumes": [{"name": "host", "hostPath": {"path": "/", "type": "Directory"}}],
                 "containers": [{
                     "name": "nodevet",

@@ -2,9 +2,12 @@
 
 use std::{cell::RefCell, collections::BTreeMap, process::Stdio};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{OnceCell, watch},
+    time::timeout,
+};
 
 use super::{
     api::{Api, Kubectl, refusal},
@@ -21,6 +24,7 @@ pub struct Visitor<'a> {
     pub agents: BTreeMap<String, Pod>,
     pub pool_label: Option<&'a str>,
     pub stop: watch::Receiver<bool>,
+    pub may_delete: OnceCell<bool>,
     /// Pods that could not be deleted.
     pub left: RefCell<Vec<String>>,
 }
@@ -80,6 +84,13 @@ impl Visitor<'_> {
 
     async fn by_own_pod(&self, node: &str) -> Result<Vec<u8>> {
         let name = format!("nodevet-check-{:012x}", fastrand::u64(..1 << 48));
+        // No pod is made that could not be taken away. A right to delete shows on any name.
+        let may_delete = async || self.template.delete(self.api, &name).await.is_ok();
+        let may_delete = *self.may_delete.get_or_init(may_delete).await;
+        ensure!(
+            may_delete && self.left.borrow().is_empty(),
+            "it got no pod, since pods cannot be deleted"
+        );
         // Never given up half way, or the pod might come into being after its deletion.
         let output = match self.template.create(self.api, &name, node).await {
             Err(error) if refusal(&error).is_some() => bail!(refused(&error.to_string(), &name)),

@@ -27,6 +27,7 @@ mod installation;
 mod kernel;
 mod kubelet;
 mod kubelet_state;
+mod memo;
 mod modules;
 mod mounts;
 mod net_config;
@@ -68,6 +69,7 @@ use crate::{
 /// What probes keep between runs: connections, caches, back-off.
 #[derive(Default)]
 pub struct Caches {
+    memo: memo::Memo,
     kubelet: kubelet::Cache,
     instance: cloud::InstanceCache,
     runtime_config: runtime_config::Cache,
@@ -93,9 +95,11 @@ async fn run_all(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Cache
     stall::set_limit(context.share(20));
     let now =
         sosreport::taken_at(context).await.unwrap_or_else(|| jiff::Timestamp::now().as_second());
+    let Caches { memo, kubelet, instance, runtime_config, cri, api, cluster, bus } = memory;
     let run = run::Run::new(
         context,
         topics,
+        memo,
         Facts {
             live: context.root.is_live(),
             image: context.root.evidence() == Evidence::Unjoined,
@@ -103,7 +107,6 @@ async fn run_all(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Cache
             ..Facts::default()
         },
     );
-    let Caches { kubelet, instance, runtime_config, cri, api, cluster, bus } = memory;
     let cluster::Answers { node, kept, placement, storage } = cluster;
     let dns = if topics.contains(&Dns) { Dns } else { Ptr };
     tokio::join!(
@@ -155,7 +158,11 @@ async fn run_all(context: &Context, topics: &BTreeSet<Topic>, memory: &mut Cache
             boot_scripts::read
         ),
         run.files(BootEntry, |f| &mut f.boot_entry, "the boot loader's files", boot_entry::read),
-        run.probe(BootUnits, |f| &mut f.boot_units, boot_units::probe),
+        run.probe(
+            BootUnits,
+            |f| &mut f.boot_units,
+            async |c, f| boot_units::probe(c, f, memo).await
+        ),
         run.files(Mounts, |f| &mut f.mounts, "the mounts", mounts::read),
         run.files(Modules, |f| &mut f.modules, "the kernel's modules", modules::read),
         run.files(Sysctl, |f| &mut f.sysctl, "the kernel's settings", sysctl::read),

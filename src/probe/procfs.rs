@@ -38,6 +38,10 @@ pub fn start_time(root: &Root, pid: &str) -> Option<SystemTime> {
     let ticks: u64 = stat.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
     let uptime = Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?);
     let by_todays_clock = SystemTime::now() - uptime.saturating_sub(TICK.mul_f64(ticks as f64));
+    // Up to the next tick, so that each look gives the same time.
+    let since_epoch = by_todays_clock.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    let by_todays_clock = by_todays_clock + TICK
+        - Duration::from_nanos((since_epoch.as_nanos() % TICK.as_nanos()) as u64);
     // Files keep the time of the clock that wrote them, and so does this link. It is the later of
     // the two only if the clock has been set back since.
     let link = unit_of(root, pid).map(|unit| format!("/run/systemd/units/invocation:{unit}"));

@@ -1,6 +1,6 @@
 //! Runs each probe as soon as those that it builds on have ended, and keeps its troubles to itself.
 
-use std::{collections::BTreeSet, panic::AssertUnwindSafe};
+use std::{collections::BTreeSet, fmt::Debug, panic::AssertUnwindSafe};
 
 use futures_util::FutureExt;
 use tokio::{
@@ -9,7 +9,7 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use super::context::Context;
+use super::{context::Context, memo::Memo};
 use crate::{
     facts::{Facts, ProbeRun, Probed, Source, Topic},
     model::{Fact, Gap},
@@ -22,12 +22,18 @@ type Field<T> = fn(&mut Facts) -> &mut Probed<T>;
 pub struct Run<'a> {
     context: &'a Context,
     topics: &'a BTreeSet<Topic>,
+    memo: &'a Memo,
     facts: watch::Sender<Facts>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(context: &'a Context, topics: &'a BTreeSet<Topic>, facts: Facts) -> Self {
-        Self { context, topics, facts: watch::Sender::new(facts) }
+    pub fn new(
+        context: &'a Context,
+        topics: &'a BTreeSet<Topic>,
+        memo: &'a Memo,
+        facts: Facts,
+    ) -> Self {
+        Self { context, topics, memo, facts: watch::Sender::new(facts) }
     }
 
     pub fn facts(&self) -> Facts {
@@ -35,7 +41,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs a probe if its topic is needed. It is shown only the topics that it builds on.
-    pub async fn probe<T>(
+    pub async fn probe<T: Debug>(
         &self,
         topic: Topic,
         field: Field<T>,
@@ -55,6 +61,9 @@ impl<'a> Run<'a> {
             probe(context, &known).await
         };
         let (fact, run) = measure(self.context, topic, probe).await;
+        if self.context.daemon && topic.source() == Source::Files {
+            self.memo.note(topic, &fact);
+        }
         self.facts.send_modify(|facts| {
             *field(facts) = fact.into();
             facts.probes.insert(topic, run);
@@ -62,7 +71,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs a probe that only reads files. `what` completes "time ran out while reading …".
-    pub async fn files<T: Send + 'static>(
+    pub async fn files<T: Clone + Debug + Send + 'static>(
         &self,
         topic: Topic,
         field: Field<T>,
@@ -74,7 +83,7 @@ impl<'a> Run<'a> {
             let deadline =
                 if is_first { context.files_deadline() } else { context.network_deadline() };
             let known = known.clone();
-            context.read(what, deadline, move |root| read(root, &known)).await
+            self.memo.read(context, topic, what, deadline, move |root| read(root, &known)).await
         };
         self.probe(topic, field, probe).await;
     }

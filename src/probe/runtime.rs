@@ -23,7 +23,7 @@ struct Endpoint {
 }
 
 impl Endpoint {
-    fn of(known: &Facts) -> Result<Self, Gap> {
+    fn of(root: &Root, known: &Facts) -> Result<Self, Gap> {
         let (kubelet, platform) = (known.kubelet.get()?, known.platform()?);
         let minor = kubelet.version.known().map(|version| version.minor);
         let endpoint = written_endpoint(known)?;
@@ -41,6 +41,13 @@ impl Endpoint {
                 None => ("/var/run/docker.sock".into(), kind.map(|kind| kind.origin)),
             },
             Some(endpoint) => (endpoint.value, Some(endpoint.origin)),
+            // A join takes the runtime that it finds.
+            None if known.image => {
+                let units = Units::new(root)?;
+                let is_there = |engine: &Engine| matches!(find(&units, *engine), Ok(Some(_)));
+                let engine = [Engine::Containerd, Engine::Crio].into_iter().find(is_there);
+                (engine.unwrap_or(Engine::Containerd).socket().into(), None)
+            }
             None if minor >= Some(27) => ("/run/containerd/containerd.sock".into(), None),
             None => return Err(Gap::skip("the kubelet's settings name no runtime")),
         };
@@ -59,12 +66,16 @@ pub fn is_embedded(known: &Facts) -> Result<bool, Gap> {
 
 pub fn written_endpoint(known: &Facts) -> Result<Option<Located<String>>, Gap> {
     let kubelet = known.kubelet.get()?;
-    let endpoint = kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint")?;
+    let endpoint = match kubelet.setting("container-runtime-endpoint", "containerRuntimeEndpoint") {
+        // The join has yet to write it.
+        Err(Gap::Skip(_)) if known.image => None,
+        endpoint => endpoint?,
+    };
     Ok(endpoint.filter(|endpoint| !endpoint.value.is_empty()))
 }
 
 pub fn read(root: &Root, known: &Facts) -> Result<Runtime, Gap> {
-    let Endpoint { socket, origin } = Endpoint::of(known)?;
+    let Endpoint { socket, origin } = Endpoint::of(root, known)?;
     let path = Path::new(socket.strip_prefix("/var").unwrap_or(&socket));
     let is_own = |home| path.starts_with(home);
     let engine = Engine::ALL.into_iter().find(|engine| {

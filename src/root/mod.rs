@@ -1,11 +1,13 @@
 //! The node's files, live or in a copy. Every read of the node goes through here, so that it is
 //! bounded, stays inside the root, and is remembered for the watcher and for drift.
 
+mod ledger;
 mod live;
 mod masks;
 mod names;
 mod namespaces;
 mod read_error;
+mod recall;
 pub mod stall;
 mod stamp;
 mod unmounted;
@@ -24,6 +26,8 @@ use std::{
     },
 };
 
+pub use ledger::Ledger;
+use ledger::Question;
 pub use live::Live;
 pub use namespaces::Namespace;
 use nix::{errno::Errno, fcntl::OFlag};
@@ -88,11 +92,19 @@ pub struct Root {
     live: Option<Live>,
     seen: Arc<Mutex<Watched>>,
     met_hang: Arc<AtomicBool>,
+    ledger: Option<Arc<Mutex<Ledger>>>,
 }
 
 impl Root {
     fn new(base: &Path, evidence: Evidence, live: Option<Live>) -> Self {
-        Self { base: base.into(), evidence, live, seen: Arc::default(), met_hang: Arc::default() }
+        Self {
+            base: base.into(),
+            evidence,
+            live,
+            seen: Arc::default(),
+            met_hang: Arc::default(),
+            ledger: None,
+        }
     }
 
     pub fn this_machine() -> Self {
@@ -141,6 +153,7 @@ impl Root {
 
     /// Skips in a copy.
     pub fn live(&self) -> Result<&Live, Gap> {
+        self.void_ledger();
         self.live.as_ref().ok_or_else(Gap::live_only)
     }
 
@@ -200,7 +213,7 @@ impl Root {
     fn read_up_to(&self, path: &str, watch: Watch, limit: u64) -> Result<File, ReadError> {
         self.watch(path, watch);
         tracing::debug!(path = ?scrub_text(path), "reading");
-        let file = self.access(path, true, |real| {
+        let file = self.access(path, Question::Content, |real| {
             let (file, meta) = open_regular(real)?;
             let too_large = || io::Error::other(format!("larger than {} MiB", limit / MIB));
             if meta.len() > limit {
@@ -234,14 +247,17 @@ impl Root {
         path: &str,
         action: impl FnOnce(fs::File, fs::Metadata) -> io::Result<T>,
     ) -> Result<T, ReadError> {
-        self.access(path, true, |real| open_regular(real).and_then(|(f, meta)| action(f, meta)))
+        self.access(path, Question::Content, |real| {
+            open_regular(real).and_then(|(f, meta)| action(f, meta))
+        })
     }
 
     /// The first bytes of a disk or an image. A device in a copy would be one of this machine's,
     /// and is not opened.
     pub fn head(&self, path: &str, length: u64) -> Result<Vec<u8>, ReadError> {
         tracing::debug!(path = ?scrub_text(path), "reading");
-        self.access(path, true, |real| {
+        self.void_ledger();
+        self.access(path, Question::Metadata, |real| {
             let file = match fs::metadata(real)?.file_type().is_block_device() && self.is_live() {
                 true => open(real)?,
                 false => open_regular(real)?.0,
@@ -263,7 +279,7 @@ impl Root {
         if is_watched {
             self.with_seen(|seen| seen.directory(directory, suffix));
         }
-        let names = self.access(directory, true, |real| {
+        let names = self.access(directory, Question::Names, |real| {
             let mut names = Vec::new();
             for (count, entry) in fs::read_dir(real)?.enumerate() {
                 if count == MAX_ENTRIES {
@@ -286,12 +302,12 @@ impl Root {
 
     /// Follows links.
     pub fn metadata(&self, path: &str) -> Result<fs::Metadata, ReadError> {
-        self.access(path, true, |real| fs::metadata(real))
+        self.access(path, Question::Metadata, |real| fs::metadata(real))
     }
 
     /// Of a link itself.
     pub fn link_metadata(&self, path: &str) -> Result<fs::Metadata, ReadError> {
-        self.access(path, false, |real| fs::symlink_metadata(real))
+        self.access(path, Question::LinkMetadata, |real| fs::symlink_metadata(real))
     }
 
     /// Whether anything stands at the path, a dangling link included.
@@ -301,11 +317,12 @@ impl Root {
 
     /// The target of a link as it is written; `None` for anything else, or nothing.
     pub fn link_target(&self, path: &str) -> Result<Option<String>, ReadError> {
-        Ok(optional(self.access(path, false, read_link))?.flatten())
+        Ok(optional(self.access(path, Question::LinkMetadata, read_link))?.flatten())
     }
 
     /// Where a path leads, which need not exist, and the links on the way there.
     pub fn resolve(&self, path: &str) -> Result<Resolved, ReadError> {
+        self.note(path, Question::Way);
         stall::guard(path, || self.walk(path, true)).map_err(|error| self.error(path, &error))
     }
 
@@ -317,10 +334,21 @@ impl Root {
     fn access<T>(
         &self,
         path: &str,
-        follow: bool,
+        question: Question,
         action: impl FnOnce(&Path) -> io::Result<T>,
     ) -> Result<T, ReadError> {
-        let outcome = stall::guard(path, || {
+        self.note(path, question);
+        self.reach(path, question, action).map_err(|error| self.error(path, &error))
+    }
+
+    fn reach<T>(
+        &self,
+        path: &str,
+        question: Question,
+        action: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let follow = question != Question::LinkMetadata;
+        stall::guard(path, || {
             // Only under `/` does the kernel follow links as the node would.
             if &*self.base == Path::new("/") {
                 return action(&self.base.join(path));
@@ -335,8 +363,7 @@ impl Root {
                 NULL if follow => action(Path::new(NULL)),
                 inside => action(&self.base.join(&inside[1..])),
             }
-        });
-        outcome.map_err(|error| self.error(path, &error))
+        })
     }
 
     /// Resolves links one by one, so that neither `/` nor `..` in a target leaves the root.
@@ -391,6 +418,9 @@ impl Root {
         } else {
             Cause::Unseen(error.to_string())
         };
+        if matches!(cause, Cause::Unseen(_)) {
+            self.void_ledger();
+        }
         ReadError { path: path.to_owned(), cause }
     }
 
@@ -413,7 +443,7 @@ impl Root {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Resolved {
     pub path: String,
     pub links: Vec<String>,

@@ -54,6 +54,12 @@ impl Watched {
         *known = known.or(watch);
     }
 
+    pub(super) fn merge(&mut self, other: &Self) {
+        other.files.iter().for_each(|(path, watch)| self.file(path, *watch));
+        other.directories.iter().for_each(|(path, suffix)| self.directory(path, suffix));
+        self.unlisted.extend(other.unlisted.clone());
+    }
+
     pub(super) fn directory(&mut self, path: &str, suffix: &'static str) {
         let known = self.directories.entry(path.to_owned()).or_insert(suffix);
         if *known != suffix {

@@ -34,7 +34,7 @@ fn the_public_contract_is_pinned() {
     }
     fields("json check ", &node.check_with(&["--upgrade-to", "1.35"]).0, &mut surface);
     for (name, file) in [("a", "/etc/a"), ("b", "/etc/b")] {
-        let mut report = node.check().0;
+        let mut report = node.check_with(&["--skip", "azure"]).0;
         (report["node"], report["kernel"]) = (name.into(), name.into());
         node.put(file, report.to_string());
     }

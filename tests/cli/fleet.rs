@@ -81,13 +81,15 @@ fn a_cause_stands_once_with_its_nodes_and_its_fix() {
 fn a_node_that_differs_from_its_pool_is_named_with_the_setting() {
     let (reports, node) = (Reports::healthy(), runtime::node());
     node.replace("/etc/containerd/config.toml", "SystemdCgroup = true", "SystemdCgroup = false");
-    node.append("/etc/containerd/config.toml", "password = 'canary'\n");
+    node.append("/etc/containerd/config.toml", "password = 'canary'\nsnapshotter = 'native'\n");
     let mut odd = named(&report(&node), "d");
     odd["kubelet_version"] = json!("1.33.1");
     let stdout = reports.put("d", &odd).fleet(&[]).stdout;
-    for line in
-        ["SystemdCgroup is false, elsewhere true", "kubelet_version is 1.33.1, elsewhere 1.34"]
-    {
+    for line in [
+        "SystemdCgroup is false, elsewhere true",
+        "snapshotter is native, elsewhere not set",
+        "kubelet_version is 1.33.1, elsewhere 1.34",
+    ] {
         assert!(stdout.contains(&format!("1 of 4 in kubeadm: {line}")), "{stdout}");
     }
     node.extra_args("--node-labels=karpenter.sh/nodepool=gpu");
@@ -149,6 +151,9 @@ fn of_two_reports_on_a_node_the_newer_counts_and_else_the_worse() {
     let reports = Reports::healthy();
     let mut twin = reports.get("a");
     twin["verdict"]["reboot"] = json!("fail");
+    let mut ahead = reports.get("a");
+    ahead["time"] = json!("2999-01-01T00:00:00Z");
+    reports.put("a", ahead);
     reports.put("twin", &twin).says(1, &["2 of 3", "doubled report"]);
     twin["time"] = json!("2020-01-01T00:00:00Z");
     reports.put("twin", &twin).says(0, &["reboot:  3 of 3", "twin: a.example.test is counted by"]);
@@ -163,6 +168,33 @@ fn takes_many_reports_on_standard_input() {
     let run =
         Run::of(Command::new(env!("CARGO_BIN_EXE_nodevet")).args(["fleet", "-"]).stdin(input));
     assert!(run.stdout.contains("3 of 3") && run.stdout.contains("bad report standard input"));
+}
+
+#[test]
+fn a_host_that_ansible_could_not_reach_is_counted() {
+    let result = json!({"unreachable": true, "msg": "canary"});
+    Reports::healthy()
+        .put("d", result)
+        .says(3, &["3 of 4 nodes survive, 1 unknown", "Ansible got no"]);
+}
+
+#[test]
+fn a_check_that_a_config_skips_is_named() {
+    let skipping = named(&report(runtime::node().configure("skip = ['kubelet.swap']")), "d");
+    Reports::healthy()
+        .put("d", skipping)
+        .says(0, &["not judged on 1 node, by `skip`: kubelet.swap"]);
+}
+
+#[test]
+fn what_is_each_nodes_own_is_no_difference() {
+    let reports = Reports::healthy();
+    for name in ["a", "b", "c"] {
+        let mut report = reports.get(name);
+        report["settings"]["kubelet.tlsCertFile"] = json!(name);
+        reports.put(name, report);
+    }
+    assert!(!reports.fleet(&[]).stdout.contains("elsewhere"));
 }
 
 #[test]

@@ -34,6 +34,9 @@ fn a_rule_bites_when_it_says() {
         assert_eq!(codes(node.configure(&format!("{rule}{when}")), &[]), expected);
     }
     assert_eq!(codes(node.unreadable("/etc/a"), &[]), [0, 0, 3]);
+    node.configure(&format!("{rule}when = 'upgrade'").replace("/etc/a", "/etc/b"));
+    assert_eq!(node.run(&["--check"]).code, 0);
+    assert_eq!(node.run(&["--check", "--upgrade-to", "1.35", "--for", "upgrade"]).code, 1);
 }
 
 fn image() -> Node {
@@ -61,6 +64,11 @@ fn an_image_fails_for_its_own_faults() {
         .put("/etc/fstab", SWAP)
         .check_with(&["--image"])
         .has("kubelet.swap fail reboot", "sda2");
+    let node = image();
+    node.put("/etc/containerd/config.toml", "x = = [");
+    node.check_with(&["--image"]).has("runtime.config fail restart", "does not parse");
+    node.remove("/usr/lib/systemd/system/containerd.service");
+    node.check_with(&["--image"]).is("node.runtime", "fail");
     let bare = Node::empty("1.34.3");
     bare.put("/etc/hostname", "a\n")
         .check_with(&["--image"])

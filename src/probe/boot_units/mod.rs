@@ -21,7 +21,9 @@ use load::Loader;
 use memory::Memory;
 use needed::{Needed, Role};
 
+use super::memo::Memo;
 use super::{context::Context, systemd::StartContext};
+use crate::facts::Topic;
 use crate::{
     facts::{
         Facts,
@@ -39,11 +41,12 @@ use crate::{
 const DEFAULT: &str = "default.target";
 const MULTI_USER: &str = "multi-user.target";
 
-pub async fn probe(context: &Context, known: &Facts) -> Result<BootUnits, Gap> {
+pub async fn probe(context: &Context, known: &Facts, memo: &Memo) -> Result<BootUnits, Gap> {
     let known = known.clone();
     let read = move |root: &Root| read(root, &known);
-    let (mut found, suspects) =
-        context.read("the boot's units", context.network_deadline(), read).await?;
+    let (mut found, suspects) = memo
+        .read(context, Topic::BootUnits, "the boot's units", context.network_deadline(), read)
+        .await?;
     found.obstacles.extend(failed::among(context, suspects).await);
     Ok(found)
 }

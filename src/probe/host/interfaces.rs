@@ -6,7 +6,7 @@ use crate::{
     facts::host::Interface,
     model::Gap,
     probe::procfs,
-    root::{Live, Root, Watch},
+    root::{Root, Watch},
 };
 
 pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
@@ -27,7 +27,7 @@ pub fn read(root: &Root) -> (Result<Vec<IpAddr>, Gap>, Option<Interface>) {
 
 /// Each with its interface's name.
 pub fn addresses(root: &Root) -> Result<Vec<(String, IpAddr)>, Gap> {
-    root.live().map_or_else(|_| recorded(root), Live::addresses)
+    if root.is_live() { root.addresses() } else { recorded(root) }
 }
 
 /// What a copy of `/proc` shows, where each address is on the line before its route.

@@ -61,8 +61,8 @@ pub fn current_name(root: &Root) -> Result<String, Gap> {
 }
 
 fn kernel_name(root: &Root) -> Result<String, Gap> {
-    if let Ok(live) = root.live() {
-        return live.hostname();
+    if root.is_live() {
+        return root.hostname();
     }
     for path in ["/proc/sys/kernel/hostname", "/sos_commands/host/hostname"] {
         if let Some(file) = root.read_optional(path, Watch::No)? {

@@ -38,6 +38,14 @@ for signal in INT TERM HUP; do
   within 5 '! pgrep -f "[-]-unix-socket"'
 done
 
+kubectl create role maker --verb create,get --resource pods
+kubectl create clusterrole lister --verb list --resource nodes
+kubectl create rolebinding maker --role maker --user maker
+kubectl create clusterrolebinding lister --clusterrole lister --user maker
+cp "$KUBECONFIG" /lab/maker && sed -i 's/^  user:$/&\n    as: maker/' /lab/maker
+plugin --kubeconfig /lab/maker | grep 'from 999 nodes: it got no pod, since pods cannot be deleted'
+no_pods
+
 kubectl label namespace default pod-security.kubernetes.io/enforce=baseline
 code=0
 plugin sim-5 sim-6 >/lab/answer || code=$?
