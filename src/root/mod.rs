@@ -11,6 +11,7 @@ mod recall;
 pub mod stall;
 mod stamp;
 mod unmounted;
+mod walk;
 mod watched;
 
 use std::{
@@ -33,6 +34,7 @@ pub use namespaces::Namespace;
 use nix::{errno::Errno, fcntl::OFlag};
 pub use read_error::{Cause, ReadError, Special};
 pub use stamp::Stamp;
+pub use walk::Resolved;
 pub use watched::{Watch, Watched};
 
 use crate::{
@@ -44,8 +46,6 @@ use crate::{
 const PAGE: u64 = 4096;
 const MIB: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 100_000;
-/// The kernel's own limit.
-const MAX_LINKS: usize = 40;
 const NULL: &str = "/dev/null";
 
 /// How far a missing file proves that the node has none.
@@ -366,43 +366,6 @@ impl Root {
         })
     }
 
-    /// Resolves links one by one, so that neither `/` nor `..` in a target leaves the root.
-    fn walk(&self, path: &str, follow_last: bool) -> io::Result<Resolved> {
-        let parts = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
-        let (mut done, mut pending, mut links) = (String::new(), parts(path), Vec::new());
-        while let Some(part) = pending.pop() {
-            match part.as_str() {
-                "" | "." => continue,
-                ".." => {
-                    done.truncate(done.rfind('/').unwrap_or(0));
-                    continue;
-                }
-                _ => {}
-            }
-            let next = format!("{done}/{part}");
-            let target = match read_link(&self.base.join(&next[1..])) {
-                Err(error) if is_absent(&error) => None,
-                Ok(_) if !follow_last && pending.is_empty() => None,
-                // The mounts and the network of the node, and not those of a container.
-                Ok(_) if next == "/proc/self" && self.is_live() => Some("1".into()),
-                other => other?,
-            };
-            let Some(target) = target else {
-                done = next;
-                continue;
-            };
-            if links.len() == MAX_LINKS {
-                return Err(Errno::ELOOP.into());
-            }
-            links.push(next);
-            if target.starts_with('/') {
-                done.clear();
-            }
-            pending.extend(parts(&target));
-        }
-        Ok(Resolved { path: if done.is_empty() { "/".into() } else { done }, links })
-    }
-
     fn error(&self, path: &str, error: &io::Error) -> ReadError {
         if error.kind() == io::ErrorKind::TimedOut {
             self.met_hang.store(true, Ordering::Relaxed);
@@ -441,12 +404,6 @@ impl Root {
             }
         }
     }
-}
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Resolved {
-    pub path: String,
-    pub links: Vec<String>,
 }
 
 fn size_limit(watch: Watch) -> u64 {

@@ -85,8 +85,8 @@ fn read(root: &Root, name: &str) -> Result<Files, Gap> {
 }
 
 fn sources(text: &str) -> Vec<Source<'_>> {
-    let lines = nsswitch::parse(DEFAULT).into_iter().chain(nsswitch::parse(text));
-    lines.filter(|line| line.name == "hosts").next_back().map(|it| it.sources).unwrap_or_default()
+    let mut lines = nsswitch::parse(DEFAULT).into_iter().chain(nsswitch::parse(text));
+    lines.rfind(|line| line.name == "hosts").map(|it| it.sources).unwrap_or_default()
 }
 
 /// Whether the look-up ends with this reply, by the actions in the source's brackets.
@@ -97,10 +97,10 @@ fn returns(source: &Source, reply: &Reply) -> bool {
         Some(Answer::Failure(_)) => "tryagain",
         Some(Answer::Silent) | None => "unavail",
     };
-    let actions = source.actions.iter().filter_map(|action| action.split_once('='));
+    let mut actions = source.actions.iter().filter_map(|action| action.split_once('='));
     let applies =
         |(of, _): &(&str, _)| of.strip_prefix('!').map_or(*of == status, |of| of != status);
-    actions.filter(applies).next_back().map_or(status == "success", |(_, then)| then == "return")
+    actions.rfind(applies).map_or(status == "success", |(_, then)| then == "return")
 }
 
 fn found(mut addresses: Vec<IpAddr>) -> Answer<IpAddr> {

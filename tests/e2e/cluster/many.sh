@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # kubectl nodevet against a real API server with 1,000 Nodes. Runs inside a lab node, after prelude.sh.
 
+trap 'echo "line $LINENO: $BASH_COMMAND"' ERR
 plugin() { kubectl nodevet --selector sim --wait 10s "$@"; }
 no_pods() { [[ -z $(kubectl get pods --all-namespaces -o name) ]]; }
 
