@@ -174,6 +174,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'nodevet_config_reload_success{instance="a"}', values: 0x9 1x10}
+      - {series: 'nodevet_build_info{instance="a"}', values: 1x20}
     promql_expr_test:
       - expr: *firing
         eval_time: 6m
