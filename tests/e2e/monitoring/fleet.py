@@ -39,6 +39,7 @@ FAULTS = {
     "clone": ["DuplicateNodeName"],
     "certificate": ["CertificateExpiring"],
     "waiver": [],
+    "reload": ["ReloadFailed"],
 }
 # What each panel that counts nodes must show, for each hundred.
 COUNTS = {
@@ -87,6 +88,7 @@ def page(node: int, checks: tuple[str, ...]) -> str:
         "run_duration_seconds 0.005",
         "drift_changes_total 0",
         "watch_polling 0",
+        f"config_reload_success {int(fault != 'reload')}",
     ]
     for probe in range(PROBES):
         lines.append(f'probe_success{{probe="p{probe}"}} {int((fault, probe) != ("unknown", 0))}')
