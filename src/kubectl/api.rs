@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::objects::List;
-use crate::probe::Connection;
+use crate::probe::{Connection, retry_after};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_MIB: usize = 64;
@@ -33,17 +33,20 @@ const PROXY: &str = r#"kubectl "$@" & exec >&-; read -r _; kill $!"#;
 pub struct Kubectl(pub Vec<String>);
 
 impl Kubectl {
-    pub async fn run(&self, arguments: &[&str], input: Stdio) -> Result<Output> {
+    fn spawn(&self, arguments: &[&str], input: Stdio, errors: Stdio) -> Result<Child> {
         let mut command = Command::new("kubectl");
-        command.args(&self.0).args(arguments).stdin(input).kill_on_drop(true);
-        command.output().await.map_err(|error| anyhow!("cannot run kubectl: {error}"))
+        command.args(&self.0).args(arguments).kill_on_drop(true);
+        command.stdin(input).stdout(Stdio::piped()).stderr(errors);
+        command.spawn().map_err(|error| anyhow!("cannot run kubectl: {error}"))
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Result<Output> {
+        Ok(self.spawn(arguments, Stdio::null(), Stdio::piped())?.wait_with_output().await?)
     }
 
     /// With the terminal, for a plugin that asks for a password.
     pub async fn text(&self, arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("kubectl");
-        command.args(&self.0).args(arguments).stdout(Stdio::piped()).kill_on_drop(true);
-        let child = command.spawn().map_err(|error| anyhow!("cannot run kubectl: {error}"))?;
+        let child = self.spawn(arguments, Stdio::inherit(), Stdio::inherit())?;
         let output = child.wait_with_output().await?;
         if !output.status.success() {
             bail!("kubectl cannot reach the cluster");
@@ -122,14 +125,8 @@ impl Api {
                     anyhow!(message)
                 });
             }
-            let asked = response.headers().get(header::RETRY_AFTER);
-            let asked = asked.and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            sleep(
-                asked
-                    .map_or(Duration::from_millis(200 << retries), Duration::from_secs)
-                    .min(PATIENCE),
-            )
-            .await;
+            let backoff = Duration::from_millis(200 << retries);
+            sleep(retry_after(&response).map_or(backoff, Duration::from_secs).min(PATIENCE)).await;
             retries += 1;
         }
     }

@@ -1,6 +1,6 @@
 //! Gets one node's report, from the DaemonSet's pod or from a pod of its own.
 
-use std::{cell::RefCell, collections::BTreeMap, process::Stdio};
+use std::{cell::RefCell, collections::BTreeMap};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
@@ -78,7 +78,7 @@ impl Visitor<'_> {
         let mut arguments =
             vec!["exec", "-n", namespace, name, "-c", &container.name, "--", "nodevet"];
         arguments.extend(container.args.iter().chain(&self.template.arguments).map(String::as_str));
-        let output = self.kubectl.run(&arguments, Stdio::null()).await?;
+        let output = self.kubectl.run(&arguments).await?;
         Ok([output.stdout, output.stderr].concat())
     }
 

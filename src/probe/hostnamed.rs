@@ -4,10 +4,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use tokio::{net::UnixStream, time::timeout_at};
-use zbus::{OwnedVariant, connection::Builder};
+use tokio::time::timeout_at;
+use zbus::OwnedVariant;
 
-use super::{context::Context, health::unit::BUS};
+use super::{
+    context::Context,
+    health::unit::{BUS, PROPERTIES, connect},
+};
 use crate::root::{Namespace, Root};
 
 const SERVICE: &str = "org.freedesktop.hostname1";
@@ -27,11 +30,9 @@ pub async fn inform(context: &Context) -> Root {
 }
 
 async fn ask(bus: &Path) -> Result<String> {
-    let connection =
-        Builder::unix_stream(UnixStream::connect(bus).await?.into_std()?).build().await?;
-    let (path, interface) = ("/org/freedesktop/hostname1", "org.freedesktop.DBus.Properties");
-    let property = (SERVICE, "Hostname");
+    let (path, property) = ("/org/freedesktop/hostname1", (SERVICE, "Hostname"));
+    let connection = connect(bus).await?;
     let reply =
-        connection.call_method(Some(SERVICE), path, Some(interface), "Get", &property).await?;
+        connection.call_method(Some(SERVICE), path, Some(PROPERTIES), "Get", &property).await?;
     Ok(reply.body().deserialize::<OwnedVariant>()?.try_into()?)
 }

@@ -1,15 +1,7 @@
 //! In the daemon, a probe of files runs again only if a file that it asked about has changed, or a
 //! fact that it builds on.
 
-use std::{
-    any::Any,
-    cell::RefCell,
-    collections::BTreeMap,
-    fmt::Debug,
-    hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
-    time::Duration,
-};
+use std::{any::Any, cell::RefCell, collections::BTreeMap, fmt::Debug, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
@@ -17,7 +9,7 @@ use super::context::Context;
 use crate::{
     facts::Topic,
     model::Gap,
-    root::{Ledger, Root, Watched},
+    root::{self, Ledger, Root, Watched},
 };
 
 /// For what no file shows, such as a file's time that was in the future and no longer is.
@@ -41,9 +33,7 @@ struct Kept {
 
 impl Memo {
     pub fn note(&self, topic: Topic, fact: &impl Debug) {
-        let mut hasher = DefaultHasher::new();
-        format!("{fact:?}").hash(&mut hasher);
-        self.digests.borrow_mut().insert(topic, hasher.finish());
+        self.digests.borrow_mut().insert(topic, root::digest(format!("{fact:?}")));
     }
 
     /// As `Context::read`.

@@ -54,7 +54,7 @@ pub use boot_entry::{initrd::read as initrd, kernel::read as kernel_image};
 pub use context::Context;
 #[cfg(test)]
 pub use http::mock;
-pub use http::{Connection, Stream, cryptography};
+pub use http::{Connection, Stream, cryptography, retry_after};
 #[cfg(feature = "fuzz")]
 pub use kubelet::binary;
 pub use os::describe;

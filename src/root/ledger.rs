@@ -10,7 +10,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::open_regular;
+use super::{identity, open_regular};
 
 /// A file that changed a moment ago may change again within the same tick of its clock.
 const AT_REST: Duration = Duration::from_secs(2);
@@ -38,7 +38,7 @@ pub struct Ledger {
     pub(super) is_void: bool,
 }
 
-pub(super) fn digest(value: impl Hash) -> u64 {
+pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
@@ -69,7 +69,7 @@ pub(super) fn answer(path: &str, real: &Path, question: Question) -> io::Result<
             if changed.elapsed().is_ok_and(|age| age < AT_REST) {
                 return Err(io::Error::other("not at rest"));
             }
-            digest((meta.dev(), meta.ino(), meta.len(), meta.ctime(), meta.ctime_nsec()))
+            digest(identity(&meta))
         }
     })
 }

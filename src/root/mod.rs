@@ -27,13 +27,13 @@ use std::{
     },
 };
 
-pub use ledger::Ledger;
 use ledger::Question;
+pub use ledger::{Ledger, digest};
 pub use live::Live;
 pub use namespaces::Namespace;
 use nix::{errno::Errno, fcntl::OFlag};
 pub use read_error::{Cause, ReadError, Special};
-pub use stamp::Stamp;
+pub use stamp::{Stamp, identity};
 pub use walk::Resolved;
 pub use watched::{Watch, Watched};
 

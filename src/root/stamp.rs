@@ -1,11 +1,17 @@
 //! Tells whether files have changed, without reading them.
 
 use std::{
+    fs::Metadata,
     hash::{DefaultHasher, Hash, Hasher},
     os::unix::fs::MetadataExt,
 };
 
 use super::Root;
+
+/// A file's device, inode, size and time of change.
+pub fn identity(meta: &Metadata) -> [u64; 5] {
+    [meta.dev(), meta.ino(), meta.len(), meta.ctime() as u64, meta.ctime_nsec() as u64]
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
@@ -20,7 +26,7 @@ impl Stamp {
         for path in paths {
             let meta = root.metadata(path.as_ref()).ok();
             newest = meta.as_ref().map_or(newest, |meta| meta.ctime().max(newest));
-            meta.map(|m| (m.dev(), m.ino(), m.len(), m.ctime(), m.ctime_nsec())).hash(&mut hasher);
+            meta.as_ref().map(identity).hash(&mut hasher);
             root.link_target(path.as_ref()).ok().hash(&mut hasher);
         }
         Self { hash: hasher.finish(), newest }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow, ensure};
-use hyper::{Request, Response, Uri, header::RETRY_AFTER};
+use hyper::{Request, Response, Uri};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
     facts::cloud::{AzureVm, CloudVm, Provider},
     model::Gap,
-    probe::http::Connection,
+    probe::http::{Connection, retry_after},
     root::Root,
 };
 
@@ -52,7 +52,7 @@ async fn with_retries(
     loop {
         let reply = get(root, base, provider, by).await?;
         let passing = matches!(reply.status().as_u16(), 404 | 410 | 429 | 500..);
-        let asked = reply.headers().get(RETRY_AFTER).and_then(|s| s.to_str().ok()?.parse().ok());
+        let asked = retry_after(&reply);
         let least = asked.unwrap_or(u16::from(reply.status() == 429));
         let wait = waits.next().map(|wait| wait.max(Duration::from_secs(least.into())));
         match wait.map(|wait| Instant::now() + wait).filter(|at| passing && *at < by) {

@@ -5,7 +5,7 @@ use std::{ops::ControlFlow, time::Duration};
 use anyhow::Result;
 use hyper::{
     Method, Request, Response,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -192,7 +192,7 @@ impl Api {
 /// When a server that is busy asks to be tried again.
 fn retry_at(response: &Response<Vec<u8>>) -> Option<Instant> {
     let is_busy = response.status() == 429 || response.status().is_server_error();
-    let seconds: u16 = response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    let seconds: u16 = http::retry_after(response)?;
     is_busy.then(|| Instant::now() + Duration::from_secs(seconds.max(1).into()))
 }
 

@@ -5,17 +5,21 @@ use std::{collections::HashMap, path::Path, time::Duration};
 use anyhow::Result;
 use nix::time::{ClockId, clock_gettime};
 use tokio::net::UnixStream;
-use zbus::{OwnedVariant, Variant, connection::Builder};
+use zbus::{Connection, OwnedVariant, Variant, connection::Builder};
 
 use crate::facts::health::UnitState;
 
 pub const BUS: &str = "/run/dbus/system_bus_socket";
 const SYSTEMD: &str = "org.freedesktop.systemd1";
-const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+pub const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+pub async fn connect(bus: &Path) -> Result<Connection> {
+    let stream = UnixStream::connect(bus).await?.into_std()?;
+    Ok(Builder::unix_stream(stream).build().await?)
+}
 
 pub async fn state(bus: &Path, unit: &str) -> Result<UnitState> {
-    let stream = UnixStream::connect(bus).await?.into_std()?;
-    let connection = Builder::unix_stream(stream).build().await?;
+    let connection = connect(bus).await?;
     // systemd's `bus_label_escape`
     let escape = |byte: u8| match byte.is_ascii_alphanumeric() {
         true => char::from(byte).to_string(),

@@ -5,7 +5,7 @@
 pub mod mock;
 mod proxy;
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{net::IpAddr, str::FromStr, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use http_body_util::{BodyExt, Full};
@@ -13,7 +13,7 @@ use hyper::{
     Request, Response, Uri,
     body::Bytes,
     client::conn::http1::{self, SendRequest},
-    header::{HOST, HeaderValue, USER_AGENT},
+    header::{HOST, HeaderValue, RETRY_AFTER, USER_AGENT},
 };
 use hyper_util::rt::TokioIo;
 pub use proxy::tunnel;
@@ -69,6 +69,11 @@ pub fn host(url: &Uri) -> &str {
 /// The host and port of a URL, without its user and password.
 pub fn authority(url: &Uri) -> &str {
     url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default()
+}
+
+/// The seconds that an answer asks for before the next try.
+pub fn retry_after<Seconds: FromStr>(response: &Response<Vec<u8>>) -> Option<Seconds> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok()
 }
 
 /// Errors are a few words that do not change from one attempt to the next.

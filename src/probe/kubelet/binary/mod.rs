@@ -6,14 +6,14 @@ mod names;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
-    os::unix::fs::{FileExt, MetadataExt},
+    os::unix::fs::FileExt,
 };
 
 use elf::Program;
 
 use crate::{
     model::{Gap, Version, kubelet::build::Name},
-    root::{Cause, Root},
+    root::{Cause, Root, identity},
 };
 
 /// The last few binaries.
@@ -23,7 +23,6 @@ pub struct Binaries(Vec<Binary>);
 /// An error completes "the file …".
 #[derive(Clone)]
 struct Binary {
-    /// Its device, inode, size and time of change.
     identity: [u64; 5],
     version: Result<Version, String>,
     asked: BTreeSet<Name>,
@@ -59,8 +58,7 @@ impl Binaries {
         question: impl FnOnce(&mut Binary, &fs::File) -> io::Result<Result<T, String>>,
     ) -> Result<T, Gap> {
         let found = root.with_file(path, |file, meta| {
-            let identity =
-                [meta.dev(), meta.ino(), meta.len(), meta.ctime() as u64, meta.ctime_nsec() as u64];
+            let identity = identity(&meta);
             if let Some(known) = self.0.iter_mut().find(|known| known.identity == identity) {
                 return question(known, &file);
             }

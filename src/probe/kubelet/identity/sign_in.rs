@@ -16,14 +16,10 @@ use crate::{
         path::beside,
         systemd::{Flaw, Service},
     },
-    probe::systemd::StartContext,
+    probe::systemd::{PATH, StartContext},
     root::{Cause, Root, Watch},
     syntax::{Format, Located, Origin, SyntaxError},
 };
-
-/// Where systemd's `PATH` leads.
-const PATH: [&str; 6] =
-    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 pub struct Access {
     pub joined: bool,
